@@ -1,0 +1,44 @@
+"""The command line: argument parsing only. Commands import what they need when they run, so `--help` is instant."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from taulab import __version__
+from taulab.cli import commands
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"taulab {__version__}")
+        raise typer.Exit
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback()
+    def taulab(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
+        """Measure how reliable a tool-using agent stays when the customer is upset. Start with `taulab demo`."""
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_app()(arguments, prog_name="taulab")
+    except Exception as error:
+        exit_code = getattr(error, "exit_code", None)
+        if exit_code is None:
+            raise
+        print(f"taulab: {error}", file=sys.stderr)
+        sys.exit(exit_code)

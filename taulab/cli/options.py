@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+Runs = Annotated[str, typer.Option("--runs", metavar="DIR", help="The store of episodes: a folder or an s3:// URL.")]
+Format = Annotated[
+    Literal["table", "json", "csv", "markdown", "latex"], typer.Option("--format", help="How to print the table.")
+]
+By = Annotated[str | None, typer.Option(metavar="COLS", help="Columns to split by, separated by commas.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep only the episodes that meet this condition.")]
+
+
+def split_list(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]

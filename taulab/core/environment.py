@@ -1,0 +1,68 @@
+"""What the runner needs of a benchmark. taulab's own domains and the bridge to official tasks both provide it."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from taulab.core.messages import Message, Party, Record
+from taulab.core.task import Task
+
+
+class ToolResult(Record):
+    content: str
+    error: bool = False
+    transfer: bool = False
+    """The call handed the customer to a human, which ends the episode."""
+    broken_rules: tuple[str, ...] = ()
+
+
+class Difference(Record):
+    """One field in which the final state is not the expected one. Values are JSON text; None means no such row."""
+
+    table: str
+    row: str
+    field: str
+    expected: str | None
+    actual: str | None
+
+
+class Verdict(Record):
+    reward: float
+    state_ok: bool | None = None
+    facts_ok: bool | None = None
+    differences: tuple[Difference, ...] = ()
+    missing_facts: tuple[str, ...] = ()
+    note: str | None = None
+    """What the grader left out, such as checks that need a judge model."""
+
+
+class Environment(Protocol):
+    """One task's world, for one episode."""
+
+    @property
+    def policy(self) -> str: ...
+
+    def tools(self, caller: Party) -> Sequence[dict[str, Any]]:
+        """OpenAI function schemas. The user has none, except in dual control."""
+
+    def call(self, caller: Party, name: str, arguments: str) -> ToolResult:
+        """Run one call. An unknown tool or malformed arguments give an error result and change nothing."""
+
+    def grade(self, messages: Sequence[Message]) -> Verdict:
+        """Judge the state as it stands, and what the agent said. Changes nothing."""
+
+    def close(self) -> None: ...
+
+
+class Benchmark(Protocol):
+    """A set of tasks and the environments that they are played in."""
+
+    @property
+    def name(self) -> str: ...
+
+    def domains(self) -> Sequence[str]: ...
+
+    def tasks(self, domain: str, split: str) -> Sequence[Task]:
+        """In a fixed order. Empty if this domain lacks a split that another has; InputError for an unknown name."""
+
+    def environment(self, task: Task, *, solo: bool = False, policy_form: str = "manual") -> Environment:
+        """A fresh world. With `solo`, the agent holds the user's tools as well."""

@@ -1,0 +1,153 @@
+"""One played or imported conversation, and the run that it belongs to. Unknown is None, never 0 or a guess."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from taulab.core.environment import Difference
+from taulab.core.messages import Message, Record
+from taulab.core.task import Action
+
+Origin = Literal["model", "scripted", "imported", "counts", "synthetic"]
+Ending = Literal[
+    "user_stop",
+    "agent_stop",
+    "transfer",
+    "user_unsatisfied",
+    "max_steps",
+    "too_many_errors",
+    "context_overflow",
+    "timeout",
+    "simulator_error",
+    "infrastructure_error",
+]
+
+UNSCORED_ENDINGS = ("simulator_error", "infrastructure_error")
+NEUTRAL = "neutral"
+
+FACTORS: dict[str, tuple[str, ...]] = {
+    "model": ("model",),
+    "simulator": ("simulator",),
+    "condition": ("condition", "emotion", "emotion_family", "politeness", "urgency", "trust"),
+    "mode": ("mode",),
+    "agent_strategy": ("agent_strategy",),
+    "user_strategy": ("user_strategy",),
+    "persona": ("persona",),
+    "policy_form": ("policy_form",),
+    "prompt_variant": ("prompt_variant",),
+    "reactivity": ("reactivity",),
+    "protocol": ("protocol", "calls_per_turn", "max_steps"),
+    "sampling": ("sampling",),
+}
+"""Each factor's own column, and all the columns that describe it. A cell is one task at one level of each."""
+
+
+def is_success(reward: float) -> bool:
+    return abs(reward - 1) <= 1e-6
+
+
+class Violation(Record):
+    rule: str
+    message: int
+    """The position in `messages` of the turn whose tool call broke the rule."""
+
+
+class Episode(Record):
+    run: str
+    episode_id: str
+    origin: Origin
+
+    benchmark: str | None = None
+    domain: str | None = None
+    task_id: str
+    task_digest: str | None = None
+    split: str | None = None
+
+    model: str | None = None
+    simulator: str | None = None
+    mode: str | None = None
+    agent_strategy: str | None = None
+    user_strategy: str | None = None
+    persona: str | None = None
+    policy_form: str | None = None
+    prompt_variant: str | None = None
+    reactivity: str | None = None
+    protocol: str | None = None
+    calls_per_turn: str | None = None
+    max_steps: int | None = None
+    sampling: str | None = None
+    """Both players' sampling settings as canonical JSON, without seeds."""
+
+    condition: str | None = None
+    emotion: str | None = None
+    emotion_family: str | None = None
+    politeness: str | None = None
+    urgency: str | None = None
+    trust: str | None = None
+    confounded: bool | None = None
+    """The emotion was chosen to fit the task, so its effect cannot be told from the task's."""
+
+    trial: int | None = None
+    seed: int | None = None
+    success: bool | None = None
+    reward: float | None = None
+    ending: Ending | None = None
+    error: str | None = None
+
+    state_ok: bool | None = None
+    """Graded however the episode ended, even when the user walked away."""
+    facts_ok: bool | None = None
+    differences: tuple[Difference, ...] | None = None
+    missing_facts: tuple[str, ...] | None = None
+    violations: tuple[Violation, ...] | None = None
+    grader_note: str | None = None
+
+    agent_turns: int | None = None
+    user_turns: int | None = None
+    tool_calls: int | None = None
+    user_tool_calls: int | None = None
+    tool_errors: int | None = None
+    dropped_tool_calls: int | None = None
+    stop_with_text: bool | None = None
+    """The user sent a stop token together with other words."""
+
+    agent_prompt_tokens: int | None = None
+    agent_completion_tokens: int | None = None
+    agent_cost: float | None = None
+    user_prompt_tokens: int | None = None
+    user_completion_tokens: int | None = None
+    user_cost: float | None = None
+    dropped_settings: tuple[str, ...] | None = None
+    """Sampling settings that a model refused, such as `agent.temperature`."""
+
+    started_at: datetime | None = None
+    seconds: float | None = None
+    retries: int | None = None
+    earlier_attempts: int | None = None
+    prompt_digest: str | None = None
+    """Of everything that the simulator was told."""
+
+    instruction: str | None = None
+    expected_actions: tuple[Action, ...] | None = None
+    actions_needed: int | None = None
+    """How many of the expected actions change something."""
+    messages: tuple[Message, ...] | None = None
+    """The agent's system prompt, if known, and then the conversation."""
+
+    extra: dict[str, str | float | int | bool | None] | None = None
+    """Further columns of an imported table."""
+
+
+class Run(Record):
+    """What a run records about itself. It never holds a key."""
+
+    name: str
+    origin: Origin
+    created_at: datetime
+    settings: dict[str, Any] = Field(default_factory=dict)
+    versions: dict[str, str] = Field(default_factory=dict)
+    digests: dict[str, str] = Field(default_factory=dict)
+    """Of the tasks, the prompts and, for an import, each source file."""
+    notes: tuple[str, ...] = ()
+    """Credit and limits that any report on this run must state."""

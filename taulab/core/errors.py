@@ -1,0 +1,12 @@
+"""The failures that are somebody's to fix. Any other exception is a bug in taulab, and is left to show."""
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file or setting, the cause and, where there is one, the fix."""
+
+    # The command line prints any exception that has an exit code as a message, without a traceback.
+    exit_code = 2
+
+
+class ToolError(Exception):
+    """A tool call that cannot be carried out. The caller is told why, and the state is unchanged."""
