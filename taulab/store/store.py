@@ -1,0 +1,99 @@
+"""A folder or bucket of runs."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import polars as pl
+
+from taulab.core.episode import Episode, Run
+from taulab.core.errors import InputError
+from taulab.store.files import files_at
+from taulab.store.held import HeldRun, hold
+from taulab.store.manifest import Manifest
+from taulab.store.parts import write_parts
+from taulab.store.rows import to_episode, to_tables
+from taulab.store.snapshot import read_store
+from taulab.store.writer import Writer
+
+Episodes = Iterable[Episode] | pl.DataFrame
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Store:
+    """Reading takes no lock and creates nothing. One process at a time writes to a run."""
+
+    def __init__(self, location: str | os.PathLike[str] = "runs") -> None:
+        self.location = os.fspath(location)
+        self._files = files_at(location)
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r})"
+
+    def runs(self) -> list[Run]:
+        return [state.manifest.run for state in read_store(self._files)]
+
+    def query(self, sql: str, parameters: Parameters = ()) -> pl.DataFrame:
+        """Run one DuckDB query over the views `episodes`, `messages` and `runs`, as they are now."""
+        from taulab.store.queries import run_query
+
+        return run_query(self._files, sql, parameters)
+
+    def read(self, where: str | None = None, parameters: Parameters = ()) -> Iterator[Episode]:
+        """Stream whole episodes, with their messages. `where` is an SQL condition on `episodes`."""
+        from taulab.store.queries import stream_rows
+
+        return map(to_episode, stream_rows(self._files, where, parameters))
+
+    def add_run(self, run: Run, episodes: Episodes, *, describe: Callable[[], Run] | None = None) -> int:
+        """Store a new run, whole or not at all, and return how many episodes it has.
+
+        A frame holds any of the episode columns, `task_id` at least; its other columns become extra ones.
+        `describe` is called after the last episode is read, and gives the description to record in place of `run`.
+        """
+        with hold(self._files, run.name) as held:
+            if held.found:
+                raise InputError(f"{self.location} already has a run named {run.name!r}: choose another name")
+            return self._commit(held, Manifest(run=run), episodes, describe)
+
+    def extend_run(self, run: Run, episodes: Episodes, *, describe: Callable[[], Run] | None = None) -> int:
+        """Add episodes with new ids to a run, all or none, and record `run` in place of its old description."""
+        with hold(self._files, run.name) as held:
+            manifest = held.found.manifest.model_copy(update={"run": run}) if held.found else Manifest(run=run)
+            return self._commit(held, manifest, episodes, describe)
+
+    def replace_run(self, run: Run, episodes: Episodes) -> int:
+        """Swap all of a run's episodes in one step. They may be streamed from `read` on the same run."""
+        with hold(self._files, run.name) as held:
+            if held.found is None:
+                raise InputError(f"{self.location} has no run named {run.name!r}")
+            old, journal = held.found.manifest, held.found.journal
+            folded = journal[-1].number if journal else old.folded
+            cost = old.replaced_cost + sum(entry.replaced_cost for entry in journal)
+            return self._commit(held, Manifest(run=run, folded=folded, replaced_cost=cost), episodes)
+
+    @contextmanager
+    def writer(self, run: Run, *, reconcile: Callable[[Run, Run], Run] | None = None) -> Iterator[Writer]:
+        """Open a run, new or not, to store episodes as they finish.
+
+        If it exists, `reconcile(stored, run)` is called under the lock, and raises or gives the description to record.
+        """
+        with hold(self._files, run.name) as held:
+            manifest = Manifest(run=run)
+            if held.found:
+                described = reconcile(held.found.manifest.run, run) if reconcile else run
+                manifest = held.found.manifest.model_copy(update={"run": described})
+            held.tidy()
+            held.commit(manifest)
+            with closing(Writer(held, manifest, held.found.journal if held.found else ())) as writer:
+                yield writer
+
+    def _commit(
+        self, held: HeldRun, manifest: Manifest, episodes: Episodes, describe: Callable[[], Run] | None = None
+    ) -> int:
+        tables = to_tables(manifest.run, episodes, first_id=sum(part.rows for part in manifest.parts))
+        parts = write_parts(self._files, held.name, tables)
+        run = describe().model_copy(update={"name": held.name}) if describe else manifest.run
+        held.commit(manifest.model_copy(update={"run": run, "parts": (*manifest.parts, *parts)}))
+        return sum(part.rows for part in parts)

@@ -1,0 +1,123 @@
+"""The DuckDB views over a snapshot. Only files with unscored episodes are ever joined; the rest are plain scans."""
+
+import glob
+import json
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import duckdb
+import pyarrow as pa
+
+from taulab.core.errors import InputError
+from taulab.store.files import Files
+from taulab.store.journal import latest_rows
+from taulab.store.rows import to_table
+from taulab.store.schema import TEXT, common_type, extra_types
+from taulab.store.snapshot import RunState
+
+TRANSCRIPTS = "internal.transcripts"
+"""Every column of `episodes`, and the nested messages."""
+
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+_RUNS = pa.schema(
+    {
+        "run": TEXT,
+        "origin": TEXT,
+        "created_at": pa.timestamp("us", "UTC"),
+        "settings": TEXT,
+        "versions": TEXT,
+        "digests": TEXT,
+        "notes": pa.list_(TEXT),
+    }
+)
+_VIEWS = f"""
+    CREATE VIEW episodes AS SELECT * EXCLUDE (messages) FROM {TRANSCRIPTS};
+    CREATE VIEW messages AS SELECT run, episode_id, position, message.* FROM (
+        SELECT run, episode_id, unnest(range(len(messages))) AS position, unnest(messages) AS message FROM {TRANSCRIPTS}
+    );
+    CREATE VIEW runs AS
+        SELECT * REPLACE (settings::JSON AS settings, versions::JSON AS versions, digests::JSON AS digests) FROM _runs;
+"""
+
+
+@contextmanager
+def connect(files: Files, states: Sequence[RunState]) -> Iterator[duckdb.DuckDBPyConnection]:
+    with (
+        tempfile.TemporaryDirectory(prefix="taulab-") as spill,
+        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as connection,
+    ):
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA internal")
+        if files.filesystem is not None:
+            connection.register_filesystem(files.filesystem)
+        journal = to_table([row for state in states for row in latest_rows(state.journal)])
+        connection.register("_journal", journal)
+        connection.register("_runs", _runs_table(states))
+        connection.execute(f"CREATE VIEW {TRANSCRIPTS} AS {_union(files, states, journal)}; {_VIEWS}")
+        yield connection
+
+
+def check_reads_only(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
+    # EXPLAIN ANALYZE runs what it explains, so it is that statement which counts.
+    statements = connection.extract_statements(re.sub(r"^\s*explain(\s+analy[sz]e)?\s", "", sql, flags=re.IGNORECASE))
+    if len(statements) != 1:
+        raise InputError(f"give one SQL query, not {len(statements)}")
+    kind = statements[0].type.name
+    if kind == "MULTI":  # Any statement that holds a PIVOT. Only its first word tells what it does.
+        kind = re.split(r"\W", sql.encode()[duckdb.tokenize(sql)[0][0] :].decode())[0].upper()
+    if kind not in ("SELECT", "FROM", "WITH", "PIVOT", ""):
+        raise InputError(f"a store can only be read with SQL, and this is a {kind} statement")
+
+
+def _runs_table(states: Sequence[RunState]) -> pa.Table:
+    rows = []
+    for run in (state.manifest.run for state in states):
+        documents = {
+            key: json.dumps(getattr(run, key), ensure_ascii=False) for key in ("settings", "versions", "digests")
+        }
+        rows.append({"run": run.name, **dict(run), **documents})
+    return pa.Table.from_pylist(rows, _RUNS)
+
+
+def _union(files: Files, states: Sequence[RunState], journal: pa.Table) -> str:
+    paths = defaultdict(list)
+    extras = {}
+    for state in states:
+        for part in state.manifest.parts:
+            path = f"{files.root}/{state.manifest.run.name}/{part.file}"
+            paths[part.layout, bool(part.unscored and state.journal)].append(_text(glob.escape(path)))
+            extras[part.layout] = part.extras
+    # The journal comes first even when it is empty: it has every column of today's schema, in order.
+    sources = [("_journal", extra_types(journal.schema))]
+    for (layout, may_be_replayed), group in paths.items():
+        scan = f"read_parquet([{', '.join(group)}], hive_partitioning = false)"
+        sources.append((scan + " ANTI JOIN _journal USING (run, episode_id)" * may_be_replayed, extras[layout]))
+    types = _common_types([columns for _, columns in sources])
+    return " UNION ALL BY NAME ".join(f"SELECT *{_casts(columns, types)} FROM {source}" for source, columns in sources)
+
+
+def _common_types(extras: Sequence[dict[str, str]]) -> dict[str, str]:
+    kinds = defaultdict(set)
+    for columns in extras:
+        for name, kind in columns.items():
+            kinds[name.lower()].add(kind)
+    return {name: common_type(found).replace("NULL", "VARCHAR") for name, found in kinds.items()}
+
+
+def _casts(columns: dict[str, str], types: dict[str, str]) -> str:
+    casts = [f"{_name(name)}::{types[name.lower()]} AS {_name(name)}" for name in columns]
+    return f" REPLACE ({', '.join(casts)})" if casts else ""
+
+
+def _text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

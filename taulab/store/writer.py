@@ -1,0 +1,137 @@
+"""Writes episodes as they finish. Each is durable at once; a background thread moves them into Parquet."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+from taulab.core.episode import Episode
+from taulab.store.compaction import Compactor
+from taulab.store.files import DiskFullError
+from taulab.store.held import RESERVE, HeldRun
+from taulab.store.journal import Entry, write_entry
+from taulab.store.manifest import Manifest
+from taulab.store.parts import read_part
+from taulab.store.rows import Row, to_row
+
+EPISODES_PER_FOLD = 256
+_RESUME_COLUMNS = ("episode_id", "success", "earlier_attempts", "agent_cost", "user_cost")
+
+
+class _Attempt(NamedTuple):
+    number: int
+    cost: float
+
+
+def _cost(row: Row) -> float:
+    return float((row["agent_cost"] or 0) + (row["user_cost"] or 0))
+
+
+class Writer:
+    """Get one from `Store.writer`."""
+
+    def __init__(self, held: HeldRun, manifest: Manifest, journal: Sequence[Entry]) -> None:
+        self.run = manifest.run
+        self.scored: set[str] = set()
+        """The ids of the episodes that are final."""
+        self.cost = manifest.replaced_cost + sum(entry.replaced_cost for entry in journal)
+        """The known cost of the whole run, with attempts that were played again."""
+        self.out_of_space: DiskFullError | None = None
+        """Set once the disk has filled. Writes go on into the reserve while it lasts."""
+        self._held = held
+        self._unscored: dict[str, _Attempt] = {}
+        self._waiting = list(journal)
+        self._waiting_rows = sum(len(entry.rows) for entry in journal)
+        self._number = journal[-1].number if journal else manifest.folded
+        self._reserved = False
+        self._mutex = threading.Lock()
+        self._compactor = Compactor(held, manifest)
+        self._background = ThreadPoolExecutor(1, "taulab-compaction")
+        self._compaction: Future[None] | None = None
+        for row in self._stored_rows(manifest):
+            self.cost += _cost(row) - self._attempt(row["episode_id"]).cost
+            self._note(row)
+
+    def write(self, *episodes: Episode) -> None:
+        """Store episodes durably. One replaces an unscored episode with its id; a scored one is never replaced."""
+        with self._mutex:
+            rows = {e.episode_id: to_row(e, self.run.name) for e in episodes if e.episode_id not in self.scored}
+            if not rows:
+                return
+            for episode_id, row in rows.items():
+                row["earlier_attempts"] = self._attempt(episode_id).number or row["earlier_attempts"] or 0
+            entry = Entry(self._number + 1, list(rows.values()), sum(self._attempt(key).cost for key in rows))
+            self._append(entry)
+            for row in entry.rows:
+                self.cost += _cost(row)
+                self._note(row)
+            self._compact_if_due()
+
+    def reserve(self, size: int) -> None:
+        """Set disk space aside, to be given up if the disk fills, so that episodes under way can still be stored."""
+        if self._held.files.filesystem is None:
+            with suppress(DiskFullError), self._held.files.create(f"{self.run.name}/{RESERVE}") as file:
+                file.write(os.urandom(size))  # Zeros would take no room on a compressing filesystem.
+                self._reserved = True
+
+    def close(self) -> None:
+        self._background.shutdown()
+        # The journal is as durable and as readable as Parquet, so lack of room to compact it loses nothing.
+        with suppress(DiskFullError):
+            if self._compaction:
+                self._compaction.result()
+            if self._waiting:
+                self._compactor.fold(self._waiting)
+            self._compactor.merge(closing=True)
+
+    def _append(self, entry: Entry) -> None:
+        try:
+            write_entry(self._held.files, self.run.name, entry)
+        except DiskFullError as error:
+            self.out_of_space = error
+            if not self._reserved:
+                raise
+            self._reserved = False
+            self._held.files.delete([f"{self.run.name}/{RESERVE}"])
+            write_entry(self._held.files, self.run.name, entry)
+        self._number = entry.number
+        self._waiting.append(entry)
+        self._waiting_rows += len(entry.rows)
+
+    def _compact_if_due(self) -> None:
+        if self._waiting_rows < EPISODES_PER_FOLD or self.out_of_space:
+            return
+        if self._compaction:
+            if not self._compaction.done():
+                return
+            # After a failure nothing more may be folded: the manifest would pass over the entries that failed.
+            try:
+                self._compaction.result()
+            except DiskFullError as error:
+                self.out_of_space = error
+                return
+        self._compaction = self._background.submit(self._compact, self._waiting)
+        self._waiting, self._waiting_rows = [], 0
+
+    def _compact(self, entries: Sequence[Entry]) -> None:
+        self._compactor.fold(entries)
+        self._compactor.merge()
+
+    def _stored_rows(self, manifest: Manifest) -> Iterator[Row]:
+        for part in manifest.parts:
+            for table in read_part(self._held.files, self.run.name, part, _RESUME_COLUMNS):
+                yield from table.to_pylist()
+        for entry in self._waiting:
+            yield from entry.rows
+
+    def _attempt(self, episode_id: str) -> _Attempt:
+        return self._unscored.get(episode_id, _Attempt(0, 0))
+
+    def _note(self, row: Row) -> None:
+        if row["success"] is None:
+            self._unscored[row["episode_id"]] = _Attempt((row["earlier_attempts"] or 0) + 1, _cost(row))
+        else:
+            self._unscored.pop(row["episode_id"], None)
+            self.scored.add(row["episode_id"])
