@@ -30,7 +30,7 @@ class Files(Protocol):
     def read(self, paths: Sequence[str]) -> Sequence[bytes | None]:
         """None for a file that is not there."""
 
-    def open(self, path: str) -> IO[bytes]: ...
+    def open(self, path: str) -> AbstractContextManager[IO[bytes]]: ...
 
     def create(self, path: str) -> AbstractContextManager[IO[bytes]]:
         """The file appears whole and durable when the block ends, or not at all."""

@@ -18,17 +18,17 @@ _DISPOSABLE = re.compile(
 
 class HeldRun:
     def __init__(self, files: Files, name: str, check_lock: Callable[[], None]) -> None:
-        self.files, self.name, self._check_lock = files, name, check_lock
+        self.files, self.name, self.check_lock = files, name, check_lock
         self.found = read_run(files, name)
         """The run as it was when the lock was taken. None for a new one."""
 
     def commit(self, manifest: Manifest) -> None:
-        self._check_lock()
+        self.check_lock()
         write_manifest(self.files, manifest)
 
     def tidy(self) -> None:
         """Delete what the stored manifest does not need: replaced files, and whatever a killed writer left."""
-        self._check_lock()
+        self.check_lock()
         files, name = self.files, self.name
         (content,) = files.read([f"{name}/{MANIFEST}"])
         manifest = content and parse_manifest(files, name, content)

@@ -80,9 +80,19 @@ def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
 
 def _newer_snapshot(files: Files, states: Sequence[RunState], error: Exception) -> list[RunState]:
     newer = read_store(files)
-    if _part_files(states) <= _part_files(newer) or isinstance(error, duckdb.ParserException | duckdb.BinderException):
+    if isinstance(error, duckdb.ParserException | duckdb.BinderException):
         raise InputError(str(error).strip()) from error
-    return newer
+    if not _part_files(states) <= _part_files(newer):
+        return newer
+    for state in newer:
+        name = state.manifest.run.name
+        if missing := _part_files([state]) - set(files.list(name)):
+            if not missing <= _part_files(read_store(files)):
+                return newer  # Merged away just now.
+            raise InputError(
+                f"{files.root}/{name}/{min(missing)} is missing. Restore it, or move the run out of the store"
+            )
+    raise InputError(str(error).strip()) from error
 
 
 def _part_files(states: Sequence[RunState]) -> set[str]:

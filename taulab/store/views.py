@@ -91,7 +91,9 @@ def _union(files: Files, states: Sequence[RunState], journal: pa.Table) -> str:
     for state in states:
         for part in state.manifest.parts:
             path = f"{files.root}/{state.manifest.run.name}/{part.file}"
-            paths[part.layout, bool(part.unscored and state.journal)].append(_text(glob.escape(path)))
+            paths[part.layout, bool(part.unscored and state.journal)].append(
+                _text(path if files.filesystem else glob.escape(path))
+            )
             extras[part.layout] = part.extras
     # The journal comes first even when it is empty: it has every column of today's schema, in order.
     sources = [("_journal", extra_types(journal.schema))]

@@ -87,6 +87,7 @@ class Writer:
             self._compactor.merge(closing=True)
 
     def _append(self, entry: Entry) -> None:
+        self._held.check_lock()
         try:
             write_entry(self._held.files, self.run.name, entry)
         except DiskFullError as error:
