@@ -109,7 +109,7 @@ def _readable(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return f"{value:.1e}" if 1e-12 < abs(value) < 5e-5 else f"{value:z.4f}"
+        return f"{value:.1e}" if 0 < abs(value) < 5e-5 else f"{value:z.4f}"
     return plain_text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
 
 

@@ -1,0 +1,148 @@
+"""summary, compare, variance and plan."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from taulab.cli.options import By, Format, Runs, Where, split_list
+from taulab.core.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from taulab.results import Results
+
+Errors = Annotated[
+    Literal["exclude", "fail"], typer.Option(help="Leave out episodes that ended in an error, or score them 0.")
+]
+Weights = Annotated[Literal["domain", "task"], typer.Option(help="What weighs equally in a mean.")]
+Interval = Annotated[Literal["bayesian", "percentile"], typer.Option(help="The bootstrap behind the 95% interval.")]
+Resamples = Annotated[int, typer.Option(metavar="N", help="Draws for each interval and test.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The seed of those draws.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (summary, compare, variance, plan):
+        app.command()(command)
+
+
+def summary(
+    by: By = None,
+    where: Where = None,
+    k: Annotated[str | None, typer.Option(metavar="1,2,3", help="By default, every k that the trials allow.")] = None,
+    errors: Errors = "exclude",
+    weights: Weights = "domain",
+    interval: Interval = "bayesian",
+    resamples: Resamples = 10_000,
+    seed: Seed = 0,
+    runs: Runs = "runs",
+    format: Format = "table",
+) -> None:
+    """pass^k and pass@k with 95% intervals, split by every factor that varies."""
+    _print(
+        lambda results: results.summary(
+            split_list(by), k=_ks(k), errors=errors, weights=weights, interval=interval, resamples=resamples, seed=seed
+        ),
+        runs,
+        where,
+        format,
+    )
+
+
+def compare(
+    on: Annotated[str, typer.Option(metavar="COL", help="The column whose levels are compared, such as emotion.")],
+    baseline: Annotated[str, typer.Option(metavar="VALUE", help="The level to subtract, such as neutral.")],
+    by: By = None,
+    where: Where = None,
+    k: Annotated[str | None, typer.Option(metavar="1,2,3", help="By default 1, or 2 for the gap.")] = None,
+    metric: Annotated[
+        Literal["pass^k", "pass@k", "gap"], typer.Option(help="gap is the excess gap: the change in pass^1 − pass^k.")
+    ] = "pass^k",
+    errors: Errors = "exclude",
+    weights: Weights = "domain",
+    interval: Interval = "bayesian",
+    resamples: Resamples = 10_000,
+    seed: Seed = 0,
+    runs: Runs = "runs",
+    format: Format = "table",
+) -> None:
+    """Each level of a column against a baseline, paired by task."""
+    _print(
+        lambda results: results.compare(
+            on,
+            baseline,
+            split_list(by),
+            k=_ks(k),
+            metric=metric,
+            errors=errors,
+            weights=weights,
+            interval=interval,
+            resamples=resamples,
+            seed=seed,
+        ),
+        runs,
+        where,
+        format,
+    )
+
+
+def variance(
+    by: By = None,
+    where: Where = None,
+    errors: Errors = "exclude",
+    weights: Weights = "domain",
+    resamples: Resamples = 10_000,
+    seed: Seed = 0,
+    runs: Runs = "runs",
+    format: Format = "table",
+) -> None:
+    """Split the variance of success into task, emotion, simulator and rerun."""
+    _print(
+        lambda results: results.variance(
+            split_list(by), errors=errors, weights=weights, resamples=resamples, seed=seed
+        ),
+        runs,
+        where,
+        format,
+    )
+
+
+def plan(
+    effect: Annotated[
+        float, typer.Option(metavar="X", help="The change in pass^1 to detect: 0.05 is 5 points.")
+    ] = 0.05,
+    trials: Annotated[int, typer.Option(metavar="N", help="Trials of each task in each arm.")] = 3,
+    h: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The effect's standard deviation over tasks. By default the pilot's, or 0.1."),
+    ] = None,
+    by: By = None,
+    where: Where = None,
+    weights: Weights = "domain",
+    runs: Runs = "runs",
+    format: Format = "table",
+) -> None:
+    """How much to run to detect a difference, with the stored runs as the pilot."""
+    _print(lambda results: results.plan(effect, trials, split_list(by), h=h, weights=weights), runs, where, format)
+
+
+def _ks(text: str | None) -> list[int] | None:
+    items = split_list(text)
+    try:
+        return None if items is None else [int(item) for item in items]
+    except ValueError:
+        raise InputError(f"--k takes whole numbers separated by commas, such as 1,2,3, not {text!r}.") from None
+
+
+def _print(analyse: Callable[["Results"], "pl.DataFrame"], runs: str, where: str | None, format: str) -> None:
+    from taulab import results, tables
+
+    with results.collect_warnings(labelled=True) as notices:
+        try:
+            frame = analyse(results.open(runs).where(where))
+            print(tables.render_table(frame, format), flush=True)
+        finally:
+            for notice in notices:
+                print(tables.plain_text(notice), file=sys.stderr)

@@ -1,0 +1,43 @@
+"""An imported table may call a column `level` or `note`, as our tables do. Both must come through unharmed."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from taulab.results.selection import Selection, quote
+from taulab.stats.cells import SETUP_COLUMNS
+from taulab.stats.comparisons import COMPARISON_SCHEMA
+from taulab.stats.decomposition import VARIANCE_SCHEMA
+from taulab.stats.labels import ASSOCIATION_SCHEMA
+from taulab.stats.power import PLAN_SCHEMA
+from taulab.stats.regression import MODEL_SCHEMA
+from taulab.stats.simulators import SIMULATOR_SCHEMAS
+from taulab.stats.summaries import MEAN_SCHEMA, SUMMARY_SCHEMA
+from taulab.store import EPISODE_COLUMNS
+
+_SCHEMAS = (SUMMARY_SCHEMA, MEAN_SCHEMA, COMPARISON_SCHEMA, VARIANCE_SCHEMA, ASSOCIATION_SCHEMA, PLAN_SCHEMA)
+_TAKEN = {"arm", "successes", "tokens", "cost"}.union(*_SCHEMAS, MODEL_SCHEMA, *SIMULATOR_SCHEMAS.values())
+
+
+class Aliases:
+    """The columns that an analysis is asked to split or compare by, under names that its tables do not use."""
+
+    def __init__(self, selection: Selection, names: Iterable[str]) -> None:
+        self._aliases: dict[str, str] = {}
+        self.sql: dict[str, str] = {}
+        for column in selection.resolve(names):
+            derived = column == "arm" and selection.derives_arm()
+            taken = (column in _TAKEN or column.startswith("_")) and column not in EPISODE_COLUMNS and not derived
+            alias = self._aliases[column] = f"by_{column}" if taken else column
+            if not derived and column not in SETUP_COLUMNS:
+                self.sql[alias] = quote(column)
+
+    def one(self, name: str) -> str:
+        return next(alias for column, alias in self._aliases.items() if column.lower() == name.lower())
+
+    def many(self, names: Iterable[str] | None) -> list[str] | None:
+        return None if names is None else list(dict.fromkeys(map(self.one, names)))
+
+    def restore(self, frame: pl.DataFrame) -> pl.DataFrame:
+        free = {alias: column for column, alias in self._aliases.items() if column not in frame.columns}
+        return frame.rename(free, strict=False)

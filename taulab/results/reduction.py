@@ -1,0 +1,69 @@
+"""From episodes to cells, inside DuckDB.
+
+Grouping millions of cells by twenty columns of text takes gigabytes. So episodes are grouped by two hashes, of the
+task and of the set-up, and the few distinct tasks and set-ups are read apart.
+"""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from taulab.core.errors import InputError
+from taulab.results.selection import Selection, literal, quote
+from taulab.stats.cells import KIND, ORIGINS, SETUP_COLUMNS, TASK_COLUMNS, UNREAL_ORIGINS, Cells
+
+_KIND = f"CASE WHEN origin IN ({', '.join(map(literal, UNREAL_ORIGINS))}) THEN origin END"
+_ORIGIN_BIT = " ".join(f"WHEN {literal(name)} THEN {1 << bit}" for bit, name in enumerate(ORIGINS))
+
+
+def load_cells(selection: Selection, further: Mapping[str, str], quantity: str | None = None) -> Cells:
+    """`further` maps names to the SQL of more columns that divide cells. `quantity` stands in for success."""
+    setup = {name: quote(name) for name in SETUP_COLUMNS} | {KIND: _KIND} | dict(further)
+    task = {name: quote(name) for name in TASK_COLUMNS}
+    total = "count(*) FILTER (success)::INTEGER" if quantity is None else f"coalesce(fsum(({quantity})::DOUBLE), 0)"
+    known = f"count({quantity or 'success'})"
+    counts = selection.query(
+        f"""SELECT {_hash(setup)} AS setup, {_hash(task)} AS task,
+            {known}::INTEGER AS trials, {total} AS successes, (count(*) - {known})::INTEGER AS errors,
+            bit_or((CASE origin {_ORIGIN_BIT} ELSE 0 END)::TINYINT) AS origins,
+            bool_or(coalesce(confounded, false)) AS confounded,
+            coalesce(min({_digest("task_digest")}), 0) AS first_digest,
+            coalesce(max({_digest("task_digest")}), 0) AS last_digest,
+            coalesce(min({_digest("prompt_digest")}), 0) AS prompt
+        FROM episodes GROUP BY 1, 2"""
+    )
+    if counts.is_empty():
+        selection.require_episodes()
+        raise InputError(f"No episode meets the condition `{selection.describe()}`.")
+    if not counts["successes"].is_finite().all():
+        raise InputError(f"The quantity `{quantity}` is not a finite number for every episode.")
+    # These are read second, so they cover the counts even while a run is being written.
+    setups, tasks = _distinct(selection, setup), _distinct(selection, task)
+    counts = counts.with_columns(setup=_positions(counts["setup"], setups), task=_positions(counts["task"], tasks))
+    return Cells.from_parts(setups.drop("_hash"), tasks.drop("_hash"), counts)
+
+
+def _hash(columns: Mapping[str, str]) -> str:
+    return f"hash({', '.join(columns.values())})"
+
+
+def _digest(column: str) -> str:
+    return f"CASE WHEN {column} IS NOT NULL THEN (hash({column}) >> 1)::BIGINT END"
+
+
+def _distinct(selection: Selection, columns: Mapping[str, str]) -> pl.DataFrame:
+    listed = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
+    hashed = _hash({name: quote(name) for name in columns})
+    frame = selection.query(f"SELECT {hashed} AS _hash, * FROM (SELECT DISTINCT {listed} FROM episodes)")
+    if nested := [name for name, dtype in frame.schema.items() if dtype.is_nested()]:
+        raise InputError(f"{nested[0]} holds lists, so a table cannot be split by it.")
+    if frame["_hash"].is_duplicated().any():
+        raise RuntimeError("Two different tasks or set-ups have the same 64-bit hash, and would be pooled.")
+    return frame
+
+
+def _positions(hashes: pl.Series, distinct: pl.DataFrame) -> pl.Series:
+    found = hashes.replace_strict(distinct["_hash"], pl.int_range(distinct.height, eager=True), default=None)
+    if found.has_nulls():
+        raise InputError("The selected episodes changed while they were being read. Try again.")
+    return found

@@ -1,0 +1,106 @@
+"""Some of a store's episodes, as SQL. Names and values from a user are quoted here, and nowhere else."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from taulab.core.episode import NEUTRAL
+from taulab.core.errors import InputError
+from taulab.stats.cells import EMOTION_COLUMNS
+from taulab.store import EPISODE_COLUMNS, Store
+
+ARM = (
+    f"CASE WHEN coalesce({', '.join(EMOTION_COLUMNS[:3])}) = '{NEUTRAL}' THEN '{NEUTRAL}' "
+    f"WHEN coalesce({', '.join(EMOTION_COLUMNS)}) IS NOT NULL THEN 'emotional' END"
+)
+_MENTIONS_ARM = re.compile(r"\barm\b", re.IGNORECASE)
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: Any) -> str:
+    """DuckDB casts quoted text to the type of the column that it is compared with."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return "'" + text.replace("'", "''") + "'"
+
+
+def equals(column: str, wanted: Any) -> str:
+    values = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    tests = [f"{quote(column)} " + ("IS NULL" if value is None else f"= {literal(value)}") for value in values]
+    return " OR ".join(tests) or "false"
+
+
+@dataclass(frozen=True)
+class Selection:
+    store: Store
+    conditions: tuple[str, ...] = ()
+
+    def narrowed(self, *conditions: str) -> "Selection":
+        return replace(self, conditions=(*self.conditions, *conditions))
+
+    @property
+    def condition(self) -> str:
+        # The line break ends any comment in a user's SQL.
+        return " AND ".join(f"({condition}\n)" for condition in self.conditions) or "true"
+
+    def stored_columns(self) -> list[str]:
+        return self.store.query("SELECT * FROM episodes LIMIT 0").columns
+
+    def derives_arm(self, sql: str = "arm") -> bool:
+        """Whether this SQL speaks of `arm`, and no imported table has a column of that name."""
+        return bool(_MENTIONS_ARM.search(sql)) and "arm" not in map(str.lower, self.stored_columns())
+
+    def resolve(self, names: Iterable[str]) -> list[str]:
+        """Column names as the store spells them."""
+        names = list(names)
+        if all(name in EPISODE_COLUMNS for name in names):
+            return list(dict.fromkeys(names))
+        known = {column.lower(): column for column in ("arm", *self.stored_columns())}
+        for name in names:
+            if name.lower() not in known:
+                self.require_episodes()
+                close = difflib.get_close_matches(name.lower(), [*known, "agent"], n=1)
+                guess = f" Did you mean {known.get(close[0], 'model')}?" if close else ""
+                raise InputError(f'There is no column {name!r}.{guess} `taulab sql "describe episodes"` lists them.')
+        return list(dict.fromkeys(known[name.lower()] for name in names))
+
+    def query(self, sql: str) -> pl.DataFrame:
+        """Run a query in which `episodes`, `messages` and `runs` hold only what is selected."""
+        arm = f", {ARM} AS arm" if self.derives_arm(sql + self.condition) else ""
+        if not self.conditions and not arm:
+            return self.store.query(sql)
+        views = f"""WITH episodes AS NOT MATERIALIZED (
+            SELECT * FROM (SELECT *{arm} FROM main.episodes) AS episodes WHERE {self.condition})"""
+        if self.conditions:
+            views += """, messages AS (SELECT * FROM main.messages SEMI JOIN episodes USING (run, episode_id)),
+                runs AS (SELECT * FROM main.runs SEMI JOIN episodes USING (run))"""
+        try:
+            return self.store.query(f"{views} SELECT * FROM (\n{sql.strip().rstrip(';')}\n)")
+        except InputError as error:
+            # DuckDB quotes the line at fault, which is of our SQL around the user's.
+            cause = str(error).split("\n\nLINE ")[0]
+            where = f" with the condition `{self.describe()}`" if self.conditions else ""
+            raise InputError(f"The SQL failed{where}. {cause}") from error
+
+    def plain_condition(self) -> str:
+        """A condition that holds on the store's own view, which has no `arm`."""
+        if not self.derives_arm(self.condition):
+            return self.condition
+        selected = f"SELECT run, episode_id FROM (SELECT *, {ARM} AS arm FROM main.episodes) WHERE {self.condition}"
+        return f"(run, episode_id) IN ({selected})"
+
+    def describe(self) -> str:
+        return " AND ".join(self.conditions)
+
+    def require_episodes(self) -> None:
+        if self.store.query("SELECT 1 FROM episodes LIMIT 1").is_empty():
+            raise InputError(
+                f"There are no episodes in {self.store.location}. Add some with `taulab import`, `taulab run` or "
+                "`taulab demo`, or name another store with --runs."
+            )

@@ -1,0 +1,210 @@
+"""Cells, the input of every analysis: one task under one set-up, with its counts.
+
+Millions of cells share a few hundred tasks and set-ups, so each cell holds two integers that point into two small
+frames. A null is a level like any other, and every order is fixed by the values, never by the order of the input.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from taulab.stats.notices import AnalysisError, check_choice
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+TASK_COLUMNS = ("benchmark", "domain", "task_id")
+EMOTION_COLUMNS = ("condition", "emotion", "emotion_family", "politeness", "urgency", "trust")
+OTHER_FACTORS = (
+    "model",
+    "simulator",
+    "mode",
+    "agent_strategy",
+    "user_strategy",
+    "persona",
+    "policy_form",
+    "prompt_variant",
+    "reactivity",
+    "protocol",
+    "calls_per_turn",
+    "max_steps",
+    "sampling",
+)
+ORIGINS = ("counts", "imported", "model", "scripted", "synthetic")
+UNREAL_ORIGINS = ("scripted", "synthetic")
+NEUTRAL = "neutral"
+
+KIND = "_kind"
+"""The origin of a scripted or synthetic cell, and null for a real one."""
+NEVER_POOLED = ("benchmark", KIND)
+SETUP_COLUMNS = (*NEVER_POOLED, *OTHER_FACTORS, *EMOTION_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Cells:
+    setups: pl.DataFrame
+    tasks: pl.DataFrame
+    setup: Ints
+    task: Ints
+    trials: Ints
+    """Scored ones."""
+    successes: Floats
+    """Or, for a mean, the sum of the quantity."""
+    errors: Ints
+    origins: Ints
+    """One bit for each of ORIGINS."""
+    confounded: NDArray[np.bool_]
+    first_digest: Ints
+    last_digest: Ints
+    prompt: Ints
+    """Hashes of the lowest and highest task digest in the cell, and of its prompt digest. Zero is unknown."""
+
+    @classmethod
+    def from_parts(cls, setups: pl.DataFrame, tasks: pl.DataFrame, counts: pl.DataFrame) -> "Cells":
+        """From `counts`, which has a column for each array, and whose `setup` and `task` are row numbers."""
+        if counts.is_empty():
+            raise AnalysisError("There are no episodes to analyse.")
+        setups, setup_ids = distinct_rows(setups, setups.columns)
+        tasks, task_ids = distinct_rows(tasks, TASK_COLUMNS)
+        setup, task = setup_ids[counts["setup"].to_numpy()], task_ids[counts["task"].to_numpy()]
+        order = np.argsort(setup * tasks.height + task)
+        types = {"successes": pl.Float64, "confounded": pl.Boolean}
+        arrays: dict[str, Any] = {
+            column.name: column.cast(types.get(column.name, pl.Int64)).to_numpy()[order]
+            for column in counts.drop("setup", "task")
+        }
+        is_control = pl.coalesce(EMOTION_COLUMNS[:3]).cast(pl.String) == NEUTRAL
+        has_label = pl.any_horizontal(pl.col(EMOTION_COLUMNS).is_not_null())
+        arm = pl.when(is_control).then(pl.lit(NEUTRAL)).when(has_label).then(pl.lit("emotional"))
+        return cls(setups.with_columns(arm=arm), tasks, setup[order], task[order], **arrays)
+
+    @classmethod
+    def of(cls, cells: "Cells | pl.DataFrame", columns: Sequence[str] | None = None) -> "Cells":
+        """From a frame with `task_id`, `successes` and `trials`. `columns` are further ones that divide cells."""
+        if isinstance(cells, Cells):
+            return cells
+        further = [column for column in columns or () if column != "arm"]
+        if missing := [name for name in ("task_id", "successes", "trials", *further) if name not in cells.columns]:
+            raise AnalysisError(f"The cells have no column {', '.join(missing)}.")
+        if not cells["successes"].is_between(0, cells["trials"]).fill_null(False).all():
+            raise AnalysisError("Every cell needs successes between 0 and its trials.")
+        defaults = dict.fromkeys([*TASK_COLUMNS, *SETUP_COLUMNS, "origin", "task_digest", "prompt_digest"])
+        frame = cells.with_columns(
+            pl.lit(value, pl.String if value is None else None).alias(name)
+            for name, value in (defaults | {"errors": 0, "confounded": False}).items()
+            if name not in cells.columns
+        )
+        origin = pl.col("origin").cast(pl.String)
+        frame = frame.with_columns(pl.when(origin.is_in(UNREAL_ORIGINS)).then(origin).alias(KIND))
+        setups, setup = distinct_rows(frame, [*SETUP_COLUMNS, *further])
+        tasks, task = distinct_rows(frame, TASK_COLUMNS)
+        bits = {name: 1 << bit for bit, name in enumerate(ORIGINS)}
+        counts = (
+            frame.with_columns(pl.col("task_digest", "prompt_digest").rank("dense"), setup=setup, task=task)
+            .group_by("setup", "task")
+            .agg(
+                pl.col("trials", "successes", "errors").sum(),
+                pl.col("confounded").any(),
+                origins=origin.replace_strict(bits, default=0).bitwise_or(),
+                first_digest=pl.col("task_digest").min(),
+                last_digest=pl.col("task_digest").max(),
+                prompt=pl.col("prompt_digest").min(),
+            )
+        )
+        return cls.from_parts(setups, tasks, counts.fill_null(0))
+
+    @cached_property
+    def domain(self) -> Ints:
+        """Of each task."""
+        return distinct_rows(self.tasks, TASK_COLUMNS[:2])[1]
+
+    @cached_property
+    def condition(self) -> Ints:
+        """Of each set-up."""
+        return self.codes(EMOTION_COLUMNS)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.searchsorted(self.setup, np.arange(self.setups.height + 1))
+
+    def codes(self, columns: Sequence[str]) -> Ints:
+        """For each set-up, a number that it shares with those that agree in these columns."""
+        return distinct_rows(self.setups, columns)[1]
+
+    def in_arm(self, arm: str) -> NDArray[np.bool_]:
+        """Of each set-up."""
+        return self.setups["arm"].eq_missing(arm).to_numpy()
+
+    def rows(self, setups: Sequence[int] | Ints) -> Ints:
+        """The positions of the cells of these set-ups."""
+        return np.concatenate([np.arange(self._starts[setup], self._starts[setup + 1]) for setup in setups])
+
+    def groups(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], Ints]]:
+        """Each combination of `by` with its set-ups. Benchmarks, and real and unreal origins, always stay apart."""
+        keys, codes = distinct_rows(self.setups, [*by, *NEVER_POOLED])
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        for key, setups in zip(keys.iter_rows(named=True), members, strict=True):
+            yield {column: key[column] for column in by}, setups
+
+    def origin(self, rows: Ints) -> str | None:
+        return _origin_name(np.bitwise_or.reduce(self.origins[rows]))
+
+    def to_frame(self) -> pl.DataFrame:
+        setups = self.setups.drop("arm", KIND, *TASK_COLUMNS, strict=False)
+        names = {int(bits): _origin_name(bits) for bits in np.unique(self.origins)}
+        return self.tasks[self.task].with_columns(
+            *setups[self.setup],
+            origin=pl.Series(self.origins).replace_strict(names, return_dtype=pl.String),
+            confounded=self.confounded,
+            successes=self.successes.astype(np.int64),
+            trials=self.trials,
+            errors=self.errors,
+        )
+
+    def scoring(self, errors: str) -> "Cells":
+        check_choice("errors", errors, ("exclude", "fail"))
+        return replace(self, trials=self.trials + self.errors) if errors == "fail" else self
+
+    def without_task_personas(self, asked: Sequence[str]) -> "Cells":
+        """Where every task has one persona, the persona is part of the task and not a factor of the design."""
+        if "persona" in asked or self.setups["persona"].n_unique() == 1:
+            return self
+        played = self.tasks["benchmark"].gather(self.tasks_with_several(self.codes(["persona"])))
+        is_factor = pl.col("benchmark").is_in(played.unique().implode(), nulls_equal=True)
+        return replace(self, setups=self.setups.with_columns(persona=pl.when(is_factor).then("persona")))
+
+    def tasks_with_several(self, codes: Ints, rows: Ints | slice = slice(None)) -> Ints:
+        """The tasks that were played under more than one of these codes of set-ups."""
+        task, code = self.task[rows], codes[self.setup[rows]]
+        one = np.zeros(self.tasks.height, np.int64)
+        one[task] = code
+        return np.unique(task[one[task] != code])
+
+    def task_means(self, rows: Ints, values: Floats) -> tuple[Ints, Floats]:
+        """The tasks that have a value among these cells, and each one's mean. NaN is no value."""
+        known = ~np.isnan(values)
+        return means_by(self.task[rows][known], values[known])
+
+
+def _origin_name(bits: int) -> str | None:
+    return "+".join(name for bit, name in enumerate(ORIGINS) if bits >> bit & 1) or None
+
+
+def means_by(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
+    counts = np.bincount(keys)
+    present = np.flatnonzero(counts)
+    return present, np.bincount(keys, values)[present] / counts[present]
+
+
+def distinct_rows(frame: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
+    """The sorted distinct rows of these columns, and the position among them of each row of the frame."""
+    names = list(dict.fromkeys(columns))
+    keys = frame.select(pl.selectors.by_name(names)).cast({pl.Null: pl.String, pl.Categorical: pl.String})
+    distinct = keys.unique().sort(names, nulls_last=True)
+    found = keys.join(distinct.with_row_index("_row"), on=names, how="left", nulls_equal=True, maintain_order="left")
+    return distinct, found["_row"].to_numpy().astype(np.int64)

@@ -1,0 +1,95 @@
+"""How a table is split into rows, and what its reader must be told about each row's cells."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from taulab.stats.cells import EMOTION_COLUMNS, NEVER_POOLED, OTHER_FACTORS, Cells, Ints
+from taulab.stats.notices import Findings, describe, note, warn
+from taulab.stats.resampling import task_weights
+from taulab.stats.scores import pass_hat
+
+Schema = Mapping[str, type[pl.DataType]]
+
+ERROR_SHARE_TO_WARN = 0.05
+CONFOUNDED = (
+    "The emotions were chosen to fit the tasks, or each task has only one, so a difference between emotions "
+    "cannot be told from a difference between their tasks."
+)
+
+
+def varying(cells: Cells, columns: Sequence[str], within: Sequence[str] = ()) -> list[str]:
+    """Those of the columns that take several values among set-ups that agree in `within`."""
+    if not within:
+        return [column for column in columns if cells.setups[column].n_unique() > 1]
+    keys = list(dict.fromkeys(within))
+    others = [column for column in columns if column not in keys]
+    levels = cells.setups.group_by(keys).agg(pl.col(others).n_unique())
+    return [column for column in others if (levels[column] > 1).any()]
+
+
+def split_columns(
+    cells: Cells, by: Sequence[str] | None, factors: Sequence[str] = (*OTHER_FACTORS, "arm")
+) -> list[str]:
+    """The columns that head a table. By default they are the benchmark, the model and those `factors` that vary."""
+    if by is None:
+        return list(dict.fromkeys(["benchmark", "model", *varying(cells, factors)]))
+    columns = with_benchmark(cells, by)
+    if averaged := varying(cells, factors, [*columns, *NEVER_POOLED]):
+        names = ", ".join("emotion" if column == "arm" else column for column in averaged)
+        note(f"Each task's cells are averaged over {names}. Split by {', '.join(averaged)} to see them apart.")
+    return columns
+
+
+def with_benchmark(cells: Cells, by: Sequence[str]) -> list[str]:
+    added = [] if "benchmark" in by else varying(cells, ["benchmark"])
+    if added:
+        note("Benchmarks are never pooled, so the table is also split by benchmark.")
+    return list(dict.fromkeys([*added, *by]))
+
+
+def table(cells: Cells, by: Sequence[str], rows: Sequence[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
+    """Rows as a frame whose types do not depend on its values, with `origin` after the `by` columns."""
+    heading = {column: cells.setups.schema[column] for column in by}
+    frame = pl.from_dicts(rows, schema={**heading, "origin": pl.String, **schema})
+    return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
+
+
+def warn_if_confounded(cells: Cells, columns: Sequence[str]) -> None:
+    """Call this when a table sets emotions side by side."""
+    if not set(columns) & set(EMOTION_COLUMNS):
+        return
+    for _, setups in cells.groups([]):
+        rows = cells.rows(setups)
+        several = len(set(cells.condition[setups])) > 1
+        if several and (cells.confounded[rows].any() or not len(cells.tasks_with_several(cells.condition, rows))):
+            warn(CONFOUNDED)
+            return
+
+
+def edited_tasks(cells: Cells, rows: Ints) -> Ints:
+    """The tasks whose id stands for more than one text among these cells."""
+    known = rows[cells.first_digest[rows] != 0]
+    task, first = cells.task[known], cells.first_digest[known]
+    one = np.zeros(cells.tasks.height, np.int64)
+    one[task] = first
+    return np.unique(task[(one[task] != first) | (first != cells.last_digest[known])])
+
+
+def check_group(cells: Cells, key: Mapping[str, Any], rows: Ints, findings: Findings, weights: str) -> None:
+    """Look for edited tasks and for many errors. The cells must not yet count errors as failures."""
+    if edited := len(edited_tasks(cells, rows)):
+        findings.add("Tasks that differ under one id are pooled", f"{describe(key)}: {edited} tasks")
+    scored, errors = cells.trials[rows].sum(), cells.errors[rows].sum()
+    if errors > ERROR_SHARE_TO_WARN * (scored + errors):
+        figures = []
+        for trials in (cells.trials[rows], cells.trials[rows] + cells.errors[rows]):
+            tasks, scores = cells.task_means(rows, pass_hat(cells.successes[rows], trials, 1))
+            figures.append(f"{task_weights(cells.domain[tasks], weights) @ scores:.1%}" if len(tasks) else "unknown")
+        findings.add(
+            "Over 5% of the episodes ended in an error and have no score",
+            f"{describe(key)}: {scored} of {scored + errors} scored, pass^1 is {figures[0]} without the errors "
+            f"and {figures[1]} with them as failures",
+        )

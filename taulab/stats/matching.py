@@ -1,0 +1,209 @@
+"""Which cells of two arms may be compared: those that agree in the task and in every other factor."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from taulab.stats.cells import EMOTION_COLUMNS, KIND, NEUTRAL, OTHER_FACTORS, Cells, Floats, Ints, means_by
+from taulab.stats.groups import varying, with_benchmark
+from taulab.stats.notices import AnalysisError, AnalysisNote, Findings, describe, listing, note
+
+EMOTION_FACTOR = (*EMOTION_COLUMNS, "arm")
+CONTROL = "control"
+
+
+@dataclass(frozen=True)
+class Match:
+    """Set-ups of the two arms, each of which holds one level of every other factor, bar the condition."""
+
+    baseline: list[int]
+    level: list[int]
+    shared: dict[str, Any]
+    confounded: list[str]
+    """The factors that differ between the arms as well."""
+    same_condition: bool
+
+
+@dataclass
+class Contrast:
+    """One level against the baseline, within one row of the table."""
+
+    key: dict[str, Any]
+    level: Any
+    kinds: tuple[str | None, ...]
+    """Of each arm: scripted, synthetic, or None for real."""
+    matches: list[Match] = field(default_factory=list)
+
+    def rows(self, cells: Cells) -> tuple[Ints, Ints]:
+        """The cells of the level and of the baseline."""
+        return (
+            cells.rows([setup for match in self.matches for setup in match.level]),
+            cells.rows([setup for match in self.matches for setup in match.baseline]),
+        )
+
+
+@dataclass(frozen=True)
+class Paired:
+    tasks: Ints
+    level: Floats
+    baseline: Floats
+    """Both are scores × tasks."""
+    pairs: Ints
+    """How many matched pairs each task's scores average."""
+
+
+def find_contrasts(
+    cells: Cells, on: str, baseline: Any, by: Sequence[str] | None, findings: Findings
+) -> tuple[list[str], Any, list[Contrast]]:
+    """The table's heading columns, the baseline as the data spell it, and the rows."""
+    if on == "benchmark":
+        raise AnalysisError("Different benchmarks have different tasks, so they cannot be paired. Use `summary`.")
+    if on in (by or ()):
+        raise AnalysisError(f"{on} cannot be both the column compared and one to split by.")
+    baseline, in_baseline = _find_baseline(cells, on, baseline)
+    columns = ["benchmark"] if by is None else with_benchmark(cells, by)
+    factors = [name for name in (*OTHER_FACTORS, "arm", KIND) if name != on and name not in columns]
+    if on in EMOTION_FACTOR and "arm" in factors:
+        factors.remove("arm")
+    # The control has no emotion to split by, so it serves as the baseline of every emotion's row.
+    against_control = on in EMOTION_FACTOR and cells.in_arm(NEUTRAL)[in_baseline].all()
+    common = ["benchmark", *(name for name in columns if not (against_control and name in EMOTION_FACTOR))]
+    matcher = _Matcher(cells, on, factors, findings)
+    baselines = matcher.split(np.flatnonzero(in_baseline).tolist(), common)
+    shown = [name for name in varying(cells, factors) if name != KIND] if by is None else []
+    contrasts: dict[tuple[Any, ...], Contrast] = {}
+    for key, setups in cells.groups([*columns, on]):
+        level, setups = key.pop(on), setups[~in_baseline[setups]]
+        if not len(setups) or not _is_level(cells, on, level, setups, findings):
+            continue
+        others = baselines.get(tuple(matcher.setups[setups[0]][name] for name in common))
+        if not others:
+            findings.add("Played in only one arm, and left out", describe({**key, on: level}), AnalysisNote)
+        for match in matcher.match(others, setups.tolist()) if others else ():
+            heading = key | {name: match.shared.get(name) for name in shown}
+            kinds = tuple(matcher.setups[arm[0]][KIND] for arm in (match.level, match.baseline))
+            contrast = contrasts.setdefault((*heading.values(), level, *kinds), Contrast(heading, level, kinds))
+            contrast.matches.append(match)
+    if not contrasts:
+        findings.issue()
+        raise AnalysisError(
+            f"No other {on} was played under the same set-up as {baseline!r}, so nothing can be paired."
+        )
+    ordered = [contrasts[name] for name in sorted(contrasts, key=lambda name: [(x is None, x) for x in name])]
+    _note_averaging(ordered, factors)
+    shown = [name for name in shown if any(contrast.key[name] is not None for contrast in ordered)]
+    return [*columns, *shown], baseline, ordered
+
+
+def pair(cells: Cells, contrast: Contrast, score: Callable[[Ints], Floats]) -> Paired:
+    """Each task's mean scores in both arms. `score` gives scores × cells; a cell whose first is NaN is left out."""
+    tasks, levels, baselines = [], [], []
+    for match in contrast.matches:
+        (keys, level), (other_keys, baseline) = (
+            _scores_by_key(cells, cells.rows(arm), score, match.same_condition) for arm in (match.level, match.baseline)
+        )
+        both, here, there = np.intersect1d(keys, other_keys, assume_unique=True, return_indices=True)
+        tasks.append(both % cells.tasks.height)
+        levels.append(level[:, here])
+        baselines.append(baseline[:, there])
+    task = np.concatenate(tasks)
+    present, pairs = np.unique(task, return_counts=True)
+    level, baseline = (np.array([means_by(task, row)[1] for row in np.hstack(arm)]) for arm in (levels, baselines))
+    return Paired(present, level, baseline, pairs)
+
+
+def _scores_by_key(
+    cells: Cells, rows: Ints, score: Callable[[Ints], Floats], with_condition: bool
+) -> tuple[Ints, Floats]:
+    scores = score(rows)
+    known = ~np.isnan(scores[0])
+    keys = cells.task[rows] + (cells.condition[cells.setup[rows]] * cells.tasks.height if with_condition else 0)
+    distinct, key = np.unique(keys[known], return_inverse=True)
+    return distinct, np.array([means_by(key, row[known])[1] for row in scores])
+
+
+def _find_baseline(cells: Cells, on: str, wanted: Any) -> tuple[Any, np.ndarray]:
+    column = cells.setups[on]
+    levels = column.drop_nulls().unique().sort().to_list()
+    control = cells.in_arm(NEUTRAL) & (on in EMOTION_FACTOR)
+    for level in levels:
+        if _spells(wanted, level):
+            chosen = column.eq_missing(level).to_numpy()
+            if level == NEUTRAL and control.any() and not (chosen & control).any():
+                note(f"The baseline is the emotional users whose {on} is neutral. For the control arm, give `control`.")
+            return level, chosen
+    if wanted in (NEUTRAL, CONTROL) and control.any():
+        return wanted, control
+    found = f"The levels are: {listing(levels, most=12)}." if levels else f"No episode has a known {on}."
+    raise AnalysisError(f"No episode has {on} = {wanted!r}. {found}")
+
+
+def _spells(wanted: Any, level: Any) -> bool:
+    """A command line gives every value as text."""
+    if isinstance(level, bool):
+        return str(wanted).lower() == str(level).lower()
+    if isinstance(level, int | float):
+        try:
+            return float(wanted) == level
+        except (TypeError, ValueError):
+            return False
+    return str(wanted) == str(level)
+
+
+def _is_level(cells: Cells, on: str, level: Any, setups: Ints, findings: Findings) -> bool:
+    if level is None and not (on in EMOTION_FACTOR and cells.in_arm(NEUTRAL)[setups].all()):
+        rows = cells.rows(setups)
+        count = cells.trials[rows].sum() + cells.errors[rows].sum()
+        findings.add(f"Episodes whose {on} is unknown are left out", f"{count} episodes", AnalysisNote)
+    return level is not None
+
+
+def _note_averaging(contrasts: list[Contrast], factors: list[str]) -> None:
+    averaged = [
+        "emotion" if name == "arm" else name
+        for name in factors
+        if any(len({match.shared.get(name) for match in contrast.matches}) > 1 for contrast in contrasts)
+    ]
+    if averaged:
+        note(f"Cells are matched on {', '.join(averaged)}, and each task's differences are averaged over them.")
+
+
+class _Matcher:
+    def __init__(self, cells: Cells, on: str, factors: list[str], findings: Findings) -> None:
+        self.setups = cells.setups.to_dicts()
+        self._conditions = None if on in EMOTION_FACTOR else cells.condition
+        self._factors = factors
+        self._findings = findings
+
+    def split(self, setups: Iterable[int], columns: Sequence[str]) -> dict[tuple[Any, ...], list[int]]:
+        parts = defaultdict(list)
+        for setup in setups:
+            parts[tuple(self.setups[setup][column] for column in columns)].append(setup)
+        return parts
+
+    def match(self, baseline: list[int], level: list[int]) -> Iterator[Match]:
+        """Divide both arms by the first factor that varies in either, until none does."""
+        shared, confounded = {}, []
+        for factor in self._factors:
+            baselines, levels = self.split(baseline, [factor]), self.split(level, [factor])
+            if len(baselines) > 1 or len(levels) > 1:
+                for value in baselines | levels:
+                    if value in baselines and value in levels:
+                        yield from self.match(baselines[value], levels[value])
+                    else:
+                        case = f"{'origin' if factor == KIND else factor}={listing(value)}"
+                        self._findings.add("Played in only one arm, and left out", case, AnalysisNote)
+                return
+            if baselines.keys() == levels.keys():
+                shared[factor] = self.setups[level[0]][factor]
+            else:
+                confounded.append({"arm": "emotion", KIND: "origin"}.get(factor, factor))
+        same_condition = False
+        if self._conditions is not None:
+            same_condition = not set(self._conditions[baseline]).isdisjoint(self._conditions[level])
+            if not same_condition and "emotion" not in confounded:
+                confounded.append("emotion")
+        yield Match(baseline, level, shared, confounded, same_condition)

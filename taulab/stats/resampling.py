@@ -1,0 +1,194 @@
+"""Intervals and tests that resample tasks, never episodes.
+
+Tasks with the same values form a pattern, which gets one random weight. Each weight has its own stream, named by the
+seed and by the pattern's size. So an estimate depends on its own tasks alone, and the rows of a table share their
+random numbers, which are drawn once.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taulab.stats.cells import Floats, Ints
+from taulab.stats.notices import AnalysisError, check_choice
+
+Draws = NDArray[np.float32]
+Bounds = tuple[float, float]
+
+ALPHA = 0.05
+RATE: Bounds = (0.0, 1.0)
+RATE_DIFFERENCE: Bounds = (-1.0, 1.0)
+
+_KEPT_DRAWS = 30_000_000
+_DRAWS_AT_ONCE = 2_000_000
+_MOST_OUTCOMES = 2**20
+# Sums that are equal on paper must fall in one pattern, whatever their order of addition.
+_DECIMALS = 11
+
+
+class Estimate(NamedTuple):
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+def task_weights(domains: Ints, weights: str = "domain") -> Floats:
+    """Each task's weight in a mean. They add up to 1."""
+    if weights == "task":
+        return np.full(len(domains), 1 / len(domains))
+    sizes = np.bincount(domains)
+    return 1 / (sizes[domains] * np.count_nonzero(sizes))
+
+
+def percentiles(draws: NDArray[np.floating], estimate: float, bounds: Bounds | None = None) -> Estimate:
+    """The central 95% of the draws, clipped to the bounds and stretched to hold the estimate."""
+    ordered = np.sort(draws)
+    tail = round(ALPHA / 2 * (len(ordered) - 1))
+    least, most = bounds or (-math.inf, math.inf)
+    low, high, estimate = (min(max(_tidy(x), least), most) for x in (ordered[tail], ordered[-1 - tail], estimate))
+    return Estimate(estimate, min(low, estimate), max(high, estimate))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's step-down correction. NaN is no test, and does not count."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
+
+
+@dataclass
+class Resampler:
+    weights: str = "domain"
+    method: str = "bayesian"
+    resamples: int = 10_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("weights", self.weights, ("domain", "task"))
+        check_choice("interval", self.method, ("bayesian", "percentile"))
+        if not 100 <= self.resamples <= 1_000_000 or self.seed < 0:
+            raise AnalysisError("resamples must be from 100 to 1,000,000, and the seed 0 or more.")
+        self._kept: dict[tuple[int, ...], Draws] = {}
+
+    def mean(self, values: Floats, domains: Ints) -> float | None:
+        return _tidy(task_weights(domains, self.weights) @ values) if len(values) else None
+
+    def interval(self, values: Floats, domains: Ints, bounds: Bounds | None) -> Estimate:
+        """The mean of per-task values with its 95% interval. The pseudo-tasks sit at the bounds, if there are any."""
+        estimate = self.mean(values, domains)
+        if estimate is None or (len(values) == 1 and (bounds is None or self.method == "percentile")):
+            return Estimate(estimate, None, None)
+        return percentiles(self.draws(values[:, None], domains, bounds)[0], estimate, bounds)
+
+    def draws(self, values: Floats, domains: Ints, bounds: Bounds | None = None) -> Floats:
+        """Bootstrap means of each column of a tasks × columns array, as columns × resamples."""
+        weights = task_weights(domains, self.weights)
+        sizes = np.bincount(domains)
+        strata = np.where(sizes[domains] == 1, -1, domains)
+        total = np.zeros((values.shape[1], self.resamples))
+        rounded = values.round(_DECIMALS)
+        for stream, stratum in enumerate(np.unique(strata)):
+            members = strata == stratum
+            patterns, counts = _patterns(rounded[members])
+            tasks = int(counts.sum())
+            if self.method == "percentile":
+                picks = np.random.default_rng([self.seed, stream]).multinomial(tasks, counts / tasks, self.resamples)
+                total += weights[members].sum() * (picks @ patterns).T / tasks
+                continue
+            if bounds:
+                share = (tasks if stratum == -1 else 1) / np.count_nonzero(sizes)
+                # A lone task shows nothing of its domain's spread, so it shares its pseudo-tasks with no other.
+                patterns = np.vstack([patterns, np.array(bounds)[:, None]])
+                counts = np.append(counts, [0.5 if tasks == 1 else 0.5 * share] * 2)
+            centre = counts @ patterns / counts.sum()
+            widening = math.sqrt((tasks + 1) / (tasks - 1) if tasks > 1 else 3)
+            rows = np.vstack([(patterns - centre).T * widening, np.ones(len(counts))]) * weights[members].sum()
+            rows[-1] = 1
+            sums = self._weighted_sums(rows.astype(np.float32), counts, stream + 1, self._gamma)
+            total += sums[:-1] / sums[-1]
+            total += (weights[members].sum() * centre)[:, None]
+        return total
+
+    def p_value(self, differences: Floats, domains: Ints) -> float | None:
+        """The two-sided sign-flip test that the weighted mean of per-task differences is zero."""
+        if not len(differences):
+            return None
+        terms = differences.round(_DECIMALS) * task_weights(domains, self.weights)
+        terms = terms[terms != 0]
+        if not len(terms):
+            return 1.0
+        terms /= np.abs(terms).max()
+        sizes, counts = np.unique(np.abs(terms).round(9), return_counts=True)
+        observed = abs(terms.sum()) - 1e-8 * len(terms)
+        if np.log2(counts + 1).sum() <= math.log2(_MOST_OUTCOMES) + 1e-9:
+            return _exact_p(sizes, counts, observed)
+        # Hoeffding's bound on the exact p reaches below the least p that sampling can show.
+        bound = max(2 * math.exp(-(max(observed, 0) ** 2) / (2 * float(terms @ terms))), 1e-300)
+        if bound <= 1 / (self.resamples + 1):
+            return bound
+        sums = self._weighted_sums(sizes[None, :], counts, 0, self._signs)[0]
+        return min(bound, (1 + int(np.count_nonzero(np.abs(sums) >= observed))) / (1 + self.resamples))
+
+    def _gamma(self, generator: np.random.Generator, count: float) -> Draws:
+        # In single precision a small shape can underflow to 0, which a sum of weights must never be.
+        return generator.standard_gamma(count, self.resamples, dtype=np.float32) + np.float32(1e-30)
+
+    def _signs(self, generator: np.random.Generator, count: float) -> Draws:
+        return (2 * generator.binomial(int(count), 0.5, self.resamples) - count).astype(np.float32)
+
+    def _weighted_sums(
+        self,
+        rows: NDArray[np.floating],
+        counts: NDArray[np.number],
+        stream: int,
+        draw: Callable[[np.random.Generator, float], Draws],
+    ) -> NDArray[np.floating]:
+        """rows @ W, where W holds an independent row of draws for each count."""
+        streams = self._streams(counts.tolist(), stream, draw)
+        step = max(_DRAWS_AT_ONCE // self.resamples, 1)
+        blocks = (rows[:, start : start + step] for start in range(0, len(counts), step))
+        products = (block @ np.array([next(streams) for _ in block.T]) for block in blocks)
+        return sum(products, start=next(products))
+
+    def _streams(
+        self, counts: Sequence[float], stream: int, draw: Callable[[np.random.Generator, float], Draws]
+    ) -> Iterator[Draws]:
+        seen: Counter[float] = Counter()
+        for count in counts:
+            seen[count] += 1
+            name = (stream, round(count * 2**30), seen[count])
+            if name not in self._kept:
+                if len(self._kept) * self.resamples > _KEPT_DRAWS:
+                    self._kept.clear()
+                self._kept[name] = draw(np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=name)), count)
+            yield self._kept[name]
+
+
+def _tidy(value: float) -> float:
+    """Without the last bits, so that a difference of nothing is 0 and not −1e-17."""
+    return round(float(value), 14) + 0.0
+
+
+def _patterns(values: Floats) -> tuple[Floats, Ints]:
+    if values.shape[1] > 1:
+        return np.unique(values, axis=0, return_counts=True)
+    patterns, counts = np.unique(values, return_counts=True)
+    return patterns[:, None], counts
+
+
+def _exact_p(sizes: Floats, counts: Ints, observed: float) -> float:
+    """Tasks whose terms have one size are flipped together, as a binomial."""
+    sums, chances = np.zeros(1), np.ones(1)
+    for size, count in zip(sizes, counts.tolist(), strict=True):
+        heads = np.arange(count + 1)
+        log_ways = np.append(0, np.cumsum(np.log((count - heads[:-1]) / heads[1:])))
+        binomial = np.exp(log_ways - count * math.log(2))
+        sums = np.add.outer(size * (2 * heads - count), sums).ravel()
+        chances = np.multiply.outer(binomial, chances).ravel()
+    return min(float(f"{chances[np.abs(sums) >= observed].sum():.12g}"), 1.0)

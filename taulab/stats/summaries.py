@@ -1,0 +1,112 @@
+"""pass^k, pass@k, pass^k across emotions and plain means, each with its interval."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from taulab.stats.cells import OTHER_FACTORS, Cells, Floats, Ints, means_by
+from taulab.stats.groups import check_group, split_columns, table, warn_if_confounded
+from taulab.stats.notices import AnalysisNote, Findings, describe
+from taulab.stats.resampling import RATE, Bounds, Resampler
+from taulab.stats.scores import METRICS, all_succeed, cell_mean, k_values
+
+ACROSS_EMOTIONS = "pass^k across emotions"
+_LARGEST_DEFAULT_K_ACROSS = 10
+_ESTIMATE = {"estimate": pl.Float64, "low": pl.Float64, "high": pl.Float64, "tasks": pl.Int64, "episodes": pl.Int64}
+SUMMARY_SCHEMA = {"metric": pl.String, "k": pl.Int64, **_ESTIMATE, "errors": pl.Int64, "cells_left_out": pl.Int64}
+MEAN_SCHEMA = {"quantity": pl.String, **_ESTIMATE, "episodes_left_out": pl.Int64}
+
+
+def summary(
+    cells: Cells | pl.DataFrame,
+    by: Sequence[str] | None = None,
+    *,
+    k: int | Iterable[int] | None = None,
+    errors: str = "exclude",
+    weights: str = "domain",
+    interval: str = "bayesian",
+    resamples: int = 10_000,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """One row per group, metric and k. By default, split by every factor that varies, at every k available."""
+    ks = None if k is None else k_values(k)
+    resampler = Resampler(weights, interval, resamples, seed)
+    played = Cells.of(cells, by).without_task_personas(by or ())
+    cells = played.scoring(errors)
+    by = split_columns(cells, by)
+    warn_if_confounded(cells, by)
+    emotional, players = cells.in_arm("emotional"), cells.codes(OTHER_FACTORS)
+    findings, results = Findings(), []
+    for key, setups in cells.groups(by):
+        rows = cells.rows(setups)
+        check_group(played, key, rows, findings, weights)
+        heading = {**key, "origin": cells.origin(rows)}
+        across = _across_emotions(cells, rows[emotional[cells.setup[rows]]], players, ks, resampler)
+        for row in (*_within_cells(cells, rows, ks, resampler), *across):
+            results.append(heading | row)
+            if row["cells_left_out"] and row["metric"] == "pass^k":
+                case = f"{describe(key)}: {row['cells_left_out']} of {len(rows)} at k={row['k']}"
+                findings.add("Cells with fewer than k scored trials are left out at that k", case, AnalysisNote)
+    findings.issue()
+    return table(cells, by, results, SUMMARY_SCHEMA)
+
+
+def mean(
+    cells: Cells, quantity: str, by: Sequence[str] | None, bounds: Bounds | None, resampler: Resampler
+) -> pl.DataFrame:
+    """The mean of a quantity whose sum each cell holds in place of its successes."""
+    cells = cells.without_task_personas(by or ())
+    by = split_columns(cells, by)
+    warn_if_confounded(cells, by)
+    results = []
+    for key, setups in cells.groups(by):
+        rows = cells.rows(setups)
+        tasks, values = cells.task_means(rows, cell_mean(cells.successes[rows], cells.trials[rows]))
+        results.append(
+            {**key, "origin": cells.origin(rows), "quantity": quantity, "episodes_left_out": cells.errors[rows].sum()}
+            | _estimate(cells, tasks, values, cells.trials[rows], resampler, bounds)
+        )
+    return table(cells, by, results, MEAN_SCHEMA)
+
+
+def _estimate(
+    cells: Cells, tasks: Ints, values: Floats, trials: Ints, resampler: Resampler, bounds: Bounds | None = RATE
+) -> dict[str, Any]:
+    estimate = resampler.interval(values, cells.domain[tasks], bounds)
+    return estimate._asdict() | {"tasks": len(tasks), "episodes": trials.sum()}
+
+
+def _within_cells(cells: Cells, rows: Ints, ks: list[int] | None, resampler: Resampler) -> Iterator[dict[str, Any]]:
+    successes, trials = cells.successes[rows], cells.trials[rows]
+    errors = cells.errors[rows].sum()
+    for metric, score in METRICS.items():
+        for k in ks or range(1, max(trials.max(), 1) + 1):
+            tasks, values = cells.task_means(rows, score(successes, trials, k))
+            counts = {"metric": metric, "k": k, "errors": errors, "cells_left_out": np.count_nonzero(trials < k)}
+            yield counts | _estimate(cells, tasks, values, trials[trials >= k], resampler)
+
+
+def _across_emotions(
+    cells: Cells, rows: Ints, players: Ints, ks: list[int] | None, resampler: Resampler
+) -> Iterator[dict[str, Any]]:
+    """Conditions are drawn within one task, agent and simulator; those units are then averaged like cells."""
+    scored = rows[cells.trials[rows] > 0]
+    units, unit = np.unique(players[cells.setup[scored]] * cells.tasks.height + cells.task[scored], return_inverse=True)
+    conditions = np.bincount(unit)
+    most = int(conditions.max(initial=0))
+    if most < 2:
+        return
+    ks = ks or list(range(1, min(most, _LARGEST_DEFAULT_K_ACROSS) + 1))
+    chances = all_succeed(unit, cells.successes[scored] / cells.trials[scored], min(max(ks), most))
+    for k in ks:
+        enough = conditions >= k
+        tasks, values = means_by(units[enough] % cells.tasks.height, chances[min(k, most) - 1, enough])
+        used = cells.trials[scored[enough[unit]]]
+        yield {
+            "metric": ACROSS_EMOTIONS,
+            "k": k,
+            "errors": cells.errors[rows].sum(),
+            "cells_left_out": len(rows) - len(used),
+        } | _estimate(cells, tasks, values, used, resampler)
