@@ -1,0 +1,166 @@
+"""The emotions and dimensions on offer: taulab's own, or a user's from a TOML file."""
+
+import codecs
+import hashlib
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from taulab.emotions.conditions import DIMENSIONS, NEUTRAL, Condition, EmotionError, Trait, unknown
+from taulab.emotions.wordings import PROMPT_VARIANTS
+
+_MAX_BYTES = 1_000_000
+_MAX_CONDITIONS = 100_000
+_KEYWORDS = ("neutral", "all", "families", "best-fit", "sample")
+_NAME = re.compile(r"\w[\w-]*")
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    name: str
+    emotions: Mapping[str, Trait]
+    levels: Mapping[str, Mapping[str, Trait]]
+    """Each dimension's levels, in order. The middle one is used where none is named."""
+    representatives: Mapping[str, str]
+    """The emotion that stands for each family."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr((self.emotions, self.levels, self.representatives)).encode()).hexdigest()[:16]
+
+    def family_of(self, emotion: str) -> str | None:
+        trait = self.emotions.get(emotion)
+        return trait.family if trait else None
+
+    def conditions(self) -> tuple[Condition, ...]:
+        """Every emotion at every combination of levels, without the control."""
+        return self.matching("/".join("*" * (1 + len(DIMENSIONS))))
+
+    def condition(self, text: str) -> Condition:
+        """The one condition named by `neutral`, an emotion, or `emotion/politeness/urgency/trust`."""
+        found = self.matching(text)
+        if len(found) != 1:
+            raise EmotionError(f"{text!r} stands for {len(found)} conditions. Name one, such as {found[0].label!r}.")
+        return found[0]
+
+    def matching(self, text: str) -> tuple[Condition, ...]:
+        """As `condition`, but the emotion may be a family, and any part may be `*`."""
+        emotion, *levels = (part.strip() for part in text.lower().removesuffix(f"@{self.name}").split("/"))
+        if emotion == NEUTRAL.label and not levels:
+            return (NEUTRAL,)
+        if len(levels) not in (0, len(DIMENSIONS)):
+            raise EmotionError(f"{text!r} is not a condition. Give an emotion, or emotion/{'/'.join(DIMENSIONS)}.")
+        choices = [self._levels(name, levels[index] if levels else None) for index, name in enumerate(DIMENSIONS)]
+        return tuple(self._combine(traits) for traits in product(self._emotions(emotion), *choices))
+
+    def _emotions(self, name: str) -> list[Trait]:
+        if name in self.emotions:
+            return [self.emotions[name]]
+        if name != "*" and name not in self.representatives:
+            raise unknown("emotion or family", name, [*self.emotions, *self.representatives])
+        return [trait for trait in self.emotions.values() if name in ("*", trait.family)]
+
+    def _levels(self, dimension: str, name: str | None) -> list[Trait]:
+        levels = self.levels[dimension]
+        if name is None:
+            return [list(levels.values())[(len(levels) - 1) // 2]]
+        if name != "*" and name not in levels:
+            raise unknown(dimension, name, levels)
+        return [level for level in levels.values() if name in ("*", level.name)]
+
+    def _combine(self, traits: tuple[Trait, ...]) -> Condition:
+        shipped = _shipped()
+        originals = (shipped.emotions, *(shipped.levels[name] for name in DIMENSIONS))
+        # Another wording of a shipped name is another treatment, and must not pool with the shipped one.
+        reworded = any(known.get(trait.name, trait) != trait for known, trait in zip(originals, traits, strict=True))
+        return Condition("/".join(trait.name for trait in traits) + (f"@{self.name}" if reworded else ""), traits)
+
+
+def load_taxonomy(path: str | PathLike[str] | None = None) -> Taxonomy:
+    """Read a taxonomy file, or give taulab's own. A dimension that the file leaves out keeps taulab's levels."""
+    if path is None:
+        return _shipped()
+    try:
+        return _parse(Path(path), _shipped().levels)
+    except (OSError, UnicodeError, RecursionError, tomllib.TOMLDecodeError, EmotionError) as error:
+        raise EmotionError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+@cache
+def _shipped() -> Taxonomy:
+    return _parse(Path(__file__).with_name("taxonomy.toml"), {})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        data = file.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise EmotionError(f"a taxonomy may hold at most {_MAX_BYTES:,} bytes")
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252")
+    return tomllib.loads(text)
+
+
+def _parse(path: Path, default_levels: Mapping[str, Mapping[str, Trait]]) -> Taxonomy:
+    document = _read(path)
+    _refuse_others(document, ("emotions", *DIMENSIONS), "table")
+    emotions = _traits(document, "emotions", ("behaviour", "line", "family", "representative"))
+    levels = {
+        name: _traits(document, name, ("behaviour", "line")) if name in document else default_levels[name]
+        for name in DIMENSIONS
+    }
+    count = len(emotions)
+    for choices in levels.values():
+        count *= len(choices)
+    if count > _MAX_CONDITIONS:
+        raise EmotionError(f"{count:,} conditions; a taxonomy may give at most {_MAX_CONDITIONS:,}")
+    representatives: dict[str, str] = {}
+    for trait, entry in zip(emotions.values(), document["emotions"].values(), strict=True):
+        family = trait.family or trait.name
+        if trait.name in _KEYWORDS or family in _KEYWORDS:
+            raise EmotionError(f"[emotions.{trait.name}]: these names are reserved: {', '.join(_KEYWORDS)}")
+        if entry.get("representative") or family not in representatives:
+            representatives[family] = trait.name
+    return Taxonomy(re.sub(r"\W+", "-", path.stem.lower()), emotions, levels, representatives)
+
+
+def _traits(document: Mapping[str, Any], table: str, keys: Sequence[str]) -> dict[str, Trait]:
+    entries = document.get(table)
+    if not isinstance(entries, dict) or not entries or not all(isinstance(entry, dict) for entry in entries.values()):
+        raise EmotionError(f'expected one or more [{table}.NAME] tables, each with behaviour = "..."')
+    traits: dict[str, Trait] = {}
+    for name, entry in entries.items():
+        where = f"[{table}.{name}]"
+        _refuse_others(entry, keys, f"key of {where}")
+        family = _name(entry.get("family", name), where) if "family" in keys else None
+        trait = Trait(_name(name, where), _behaviour(entry.get("behaviour"), where), str(entry.get("line", "")), family)
+        if traits.setdefault(trait.name, trait) is not trait:
+            raise EmotionError(f"{where} appears twice; names ignore case")
+    return traits
+
+
+def _name(value: object, where: str) -> str:
+    if not isinstance(value, str) or not _NAME.fullmatch(value):
+        raise EmotionError(f"{where}: {value!r} is not a name of letters, digits, - and _")
+    return value.lower()
+
+
+def _behaviour(value: object, where: str) -> tuple[str, ...]:
+    wordings = value if isinstance(value, list) else [value]
+    if len(wordings) not in (1, len(PROMPT_VARIANTS)) or not all(isinstance(w, str) and w.strip() for w in wordings):
+        raise EmotionError(f"{where} needs `behaviour`: one text, or {len(PROMPT_VARIANTS)}, one per prompt variant")
+    return tuple(wording.strip() for wording in wordings)
+
+
+def _refuse_others(entry: Mapping[str, Any], keys: Sequence[str], kind: str) -> None:
+    for key in entry:
+        if key not in keys:
+            raise unknown(kind, key, keys)
