@@ -1,0 +1,204 @@
+"""One job from start to finish: seat the players, hold the conversation, grade it and write its record."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from taulab.core.digest import digest
+from taulab.core.environment import Benchmark, Verdict
+from taulab.core.episode import UNSCORED_ENDINGS, Ending, Episode, is_success
+from taulab.core.errors import InputError
+from taulab.core.messages import Message, Party
+from taulab.emotions import simulator_prompt
+from taulab.play.errors import EpisodeEnded
+from taulab.play.human import HumanSeat
+from taulab.play.loop import Conversation
+from taulab.play.own import OffLoop
+from taulab.play.prompts import GREETING, USER, agent_prompt, text_format
+from taulab.play.replies import Json, Meter, Source
+from taulab.play.scripted import IdleAgent, ReferenceAgent, ScriptedUser
+from taulab.play.seats import ModelAgent, ModelUser, Seat
+from taulab.play.service.redact import redact
+from taulab.play.setup import HUMAN, Job
+from taulab.play.view import View
+from taulab.play.world import World
+
+_GRADED_ENDINGS = ("user_stop", "agent_stop", "transfer")
+_ROLES: dict[Party, str] = {"assistant": "agent", "user": "user"}
+
+
+@dataclass
+class Sitting:
+    job: Job
+    sources: Mapping[Party, Source]
+    """For the seats that a model, or the user's own object, takes."""
+    off_loop: OffLoop
+    on_cost: Callable[[float], None] | None = None
+
+    def __post_init__(self) -> None:
+        self._meters = {party: Meter(self.on_cost) for party in _ROLES}
+        self._told: object = None
+
+    async def play(
+        self, benchmark: Benchmark, run: str, prepare: Callable[[Conversation], None] | None = None
+    ) -> Episode:
+        """`prepare` may change the seats before the first turn."""
+        if not self.job.setup.plays(self.job.task, self.job.condition):
+            raise InputError(f"Solo mode needs the neutral condition and a ticket, unlike task {self.job.task.id}.")
+        started_at, start = datetime.now(UTC), time.perf_counter()
+        world = conversation = verdict = None
+        try:
+            world = await World.open(benchmark, self.job, self.off_loop)
+            conversation = self._seat(world)
+            if prepare:
+                prepare(conversation)
+            ending, error = await self._converse(conversation)
+            verdict = await world.grade(conversation.messages)
+        except ConnectionError as failure:
+            ending, error = "infrastructure_error", str(failure)
+        finally:
+            if world:
+                with suppress(ConnectionError):
+                    await world.close()
+        return Episode(
+            run=run,
+            episode_id=self.job.episode_id(run),
+            ending=ending,
+            error=redact(error) if error else None,
+            started_at=started_at,
+            seconds=time.perf_counter() - start,
+            prompt_digest=None if self._told is None else digest(self._told),
+            **_job_columns(self.job),
+            **self._usage_columns(),
+            **(_conversation_columns(conversation) if conversation else {}),
+            **(_verdict_columns(verdict, ending, self.job) if verdict else {}),
+        )
+
+    async def _converse(self, conversation: Conversation) -> tuple[Ending, str]:
+        limit = asyncio.timeout(conversation.protocol.timeout)
+        try:
+            async with limit:
+                return await conversation.play(), ""
+        except EpisodeEnded as ended:
+            return ended.ending, str(ended)
+        except (ConnectionError, TimeoutError) as failure:
+            if limit.expired():
+                return "timeout", f"The episode took over {conversation.protocol.timeout:g} s."
+            return "infrastructure_error", str(failure) or type(failure).__name__
+
+    def _seat(self, world: World) -> Conversation:
+        task, setup = self.job.task, self.job.setup
+        prompt = agent_prompt(setup, task, world.policy, world.tools["assistant"])
+        messages = [Message(role="system", content=prompt)]
+        if setup.mode == "solo":
+            messages.append(Message(role="user", content=task.ticket))
+        else:
+            messages += world.history or [Message(role="assistant", content=GREETING)]
+        seats: dict[Party, Seat] = {"assistant": self._agent(prompt, world.tools["assistant"], len(messages))}
+        if setup.mode != "solo":
+            seats["user"] = self._user(world.tools["user"], len(messages))
+        return Conversation(world, seats, setup.protocol, messages)
+
+    def _agent(self, prompt: str, tools: Sequence[Json], opening: int) -> Seat:
+        job, setup = self.job, self.job.setup
+        if source := self.sources.get("assistant"):
+            view = View("assistant", prompt, text_format=text_format(setup))
+            return ModelAgent(source, view, tools, job.episode_seed, self._meters["assistant"], text_format(setup))
+        name = setup.player("assistant").name
+        if name == HUMAN:
+            return HumanSeat("assistant", prompt, tools)
+        if name == "scripted:idle":
+            return IdleAgent()
+        return ReferenceAgent(job.task, solo=setup.mode == "solo", opening=opening)
+
+    def _user(self, tools: Sequence[Json], opening: int) -> Seat:
+        job, setup = self.job, self.job.setup
+        source = self.sources.get("user")
+        if source is None and setup.user_strategy != HUMAN:
+            scripted = ScriptedUser(job.task.instruction, job.condition, tools, opening=opening)
+            self._told = scripted.errand
+            return scripted
+        prompt = simulator_prompt(
+            job.task.instruction,
+            job.condition,
+            variant=setup.prompt_variant,
+            persona=setup.persona,
+            reactivity=setup.reactivity,
+            tokens=setup.protocol.tokens,
+            has_tools=bool(tools),
+        )
+        if setup.user_strategy == "react":
+            prompt += f"\n\n{USER['react']}"
+        self._told = [prompt, USER.get(setup.user_strategy), tools]
+        reactive = setup.reactivity == "reactive"
+        if source is None:
+            return HumanSeat("user", prompt, tools, reactive=reactive)
+        meter = self._meters["user"]
+        return ModelUser(source, View("user", prompt), tools, job.episode_seed, meter, setup.user_strategy, reactive)
+
+    def _usage_columns(self) -> dict[str, Any]:
+        meters = {_ROLES[party]: meter for party, meter in self._meters.items()}
+        columns: dict[str, Any] = {
+            f"{role}_{name}": getattr(meter, name)
+            for role, meter in meters.items()
+            for name in ("prompt_tokens", "completion_tokens", "cost")
+        }
+        dropped = [f"{role}.{name}" for role, meter in meters.items() for name in sorted(meter.dropped_settings)]
+        return columns | {"dropped_settings": dropped, "retries": sum(meter.retries for meter in meters.values())}
+
+
+def _job_columns(job: Job) -> dict[str, Any]:
+    task = job.task
+    writes = [action.writes for action in task.actions]
+    return {
+        "origin": job.setup.origin,
+        "benchmark": task.benchmark,
+        "domain": task.domain,
+        "task_id": task.id,
+        "task_digest": task.digest,
+        "split": task.split,
+        **job.setup.columns,
+        **job.condition.columns(),
+        "trial": job.trial,
+        "seed": job.episode_seed,
+        "earlier_attempts": job.earlier_attempts,
+        "instruction": task.instruction,
+        "expected_actions": task.actions,
+        "actions_needed": None if None in writes else writes.count(True),
+    }
+
+
+def _conversation_columns(conversation: Conversation) -> dict[str, Any]:
+    return {
+        "messages": conversation.messages,
+        "violations": conversation.violations,
+        "agent_turns": conversation.turns["assistant"],
+        "user_turns": conversation.turns["user"],
+        "tool_calls": conversation.calls["assistant"],
+        "user_tool_calls": conversation.calls["user"],
+        "tool_errors": conversation.errors["assistant"],
+        "dropped_tool_calls": conversation.dropped_calls,
+        "stop_with_text": conversation.stop_with_text if "user" in conversation.seats else None,
+    }
+
+
+def _verdict_columns(verdict: Verdict, ending: Ending, job: Job) -> dict[str, Any]:
+    if ending in UNSCORED_ENDINGS:
+        reward = None
+    elif ending == "user_unsatisfied":
+        reward = job.setup.protocol.leaving_reward
+    else:
+        reward = verdict.reward if ending in _GRADED_ENDINGS else 0.0
+    return {
+        "reward": reward,
+        "success": None if reward is None else is_success(reward),
+        "state_ok": verdict.state_ok,
+        "facts_ok": verdict.facts_ok,
+        "differences": verdict.differences,
+        "missing_facts": verdict.missing_facts,
+        "grader_note": verdict.note,
+    }

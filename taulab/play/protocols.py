@@ -1,0 +1,85 @@
+"""The rules of play that the papers differ on, and a preset for each paper."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from taulab.core.episode import Ending
+from taulab.core.messages import Record
+
+ProtocolName = Literal["taulab", "tau-bench", "tau2-bench", "tau-emotion-bench"]
+StopToken = Literal["###STOP###", "###TRANSFER###", "###OUT-OF-SCOPE###"]
+
+PROTOCOLS: tuple[str, ...] = get_args(ProtocolName)
+STOP: StopToken = "###STOP###"
+UNSATISFIED = "###UNSATISFIED###"
+# In order of precedence, for a message that holds several.
+TOKEN_ENDINGS: dict[str, Ending] = {
+    UNSATISFIED: "user_unsatisfied",
+    "###TRANSFER###": "transfer",
+    "###OUT-OF-SCOPE###": "user_stop",
+    STOP: "user_stop",
+}
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    "tau-bench": {
+        "calls_per_turn": "first",
+        "max_steps": 30,
+        "step_unit": "agent-turn",
+        "max_errors": None,
+        "stop_tokens": (STOP,),
+        "walk_away": False,
+    },
+    "tau2-bench": {"walk_away": False, "transfer_ends": False},
+    "tau-emotion-bench": {"calls_per_turn": "first"},
+}
+
+
+class PlayProtocol(Record):
+    """A preset, with any of its parts replaced: `PlayProtocol(name="tau-bench", max_steps=50)`."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    name: ProtocolName = "taulab"
+    calls_per_turn: Literal["all", "first"] = "all"
+    max_steps: int = Field(default=200, gt=0)
+    step_unit: Literal["message", "agent-turn"] = "message"
+    """`message` counts each turn of either party, and each turn's tool results as one more."""
+    max_errors: int | None = Field(default=10, gt=0)
+    stop_tokens: tuple[StopToken, ...] = get_args(StopToken)
+    walk_away: bool = True
+    leaving_reward: float = Field(default=-1, le=0)
+    transfer_ends: bool = True
+    finish_turn: bool = False
+    """Let the agent act on words that the user sent together with a stop token."""
+    text_with_calls: Literal["private", "shown"] = "private"
+    """Whether the user reads what the agent writes in a turn that also calls a tool."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds for a whole episode."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, parts: Any) -> Any:
+        return {**_PRESETS.get(str(parts.get("name")), {}), **parts} if isinstance(parts, dict) else parts
+
+    @field_validator("stop_tokens")
+    @classmethod
+    def _with_stop(cls, tokens: tuple[StopToken, ...]) -> tuple[StopToken, ...]:
+        return tuple(token for token in get_args(StopToken) if token in (STOP, *tokens))
+
+    @property
+    def label(self) -> str:
+        """The preset's name and every part that differs from it, so that cells under other rules never pool."""
+        preset = PlayProtocol(name=self.name)
+        changes = [f"{part}={_show(value)}" for part, value in self if value != getattr(preset, part)]
+        return "+".join([self.name, *changes])
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        """Every token with which the user may end the episode."""
+        return (*self.stop_tokens, UNSATISFIED) if self.walk_away else self.stop_tokens
+
+
+def _show(value: object) -> str:
+    text = "/".join(value).replace("#", "") if isinstance(value, tuple) else str(value).removesuffix(".0")
+    return text.lower()

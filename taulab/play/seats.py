@@ -1,0 +1,122 @@
+"""The agent's and the user's seats when a model sits in them: each turns replies into messages."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from taulab.core.episode import Ending
+from taulab.core.messages import Message
+from taulab.play.errors import ContextOverflow, EpisodeEnded
+from taulab.play.prompts import USER
+from taulab.play.replies import Json, Meter, Reply, Source
+from taulab.play.text import read_turn, split_intensity
+from taulab.play.view import View, as_text
+
+_ATTEMPTS = 3
+_DRAFTS = 3
+_VERDICT = re.compile(r"\b(accept|reject)", re.IGNORECASE)
+
+
+class Seat(Protocol):
+    async def take_turn(self, conversation: Sequence[Message]) -> Message:
+        """Words, tool calls or both. Raises EpisodeEnded when it cannot give either."""
+
+
+@dataclass
+class _ModelSeat:
+    source: Source
+    view: View
+    tools: Sequence[Json]
+    seed: int | None
+    meter: Meter
+
+    async def _ask(self, messages: Sequence[Json], tools: Sequence[Json], variation: int, overflow: Ending) -> Reply:
+        # A seeded model that is asked again would only repeat itself.
+        seed = None if self.seed is None else self.seed + variation
+        try:
+            return await self.source.complete(messages, tools, seed, self.meter)
+        except ContextOverflow as error:
+            raise EpisodeEnded(overflow, str(error)) from None
+
+
+@dataclass
+class ModelAgent(_ModelSeat):
+    text_format: bool = False
+
+    async def take_turn(self, conversation: Sequence[Message]) -> Message:
+        self.view.catch_up(conversation)
+        for attempt in range(_ATTEMPTS):
+            self.meter.retries += bool(attempt)
+            tools = () if self.text_format else self.tools
+            reply = await self._ask(self.view.messages, tools, attempt, "context_overflow")
+            if self.text_format:
+                reply = _from_text(reply)
+            if reply.text or reply.tool_calls:
+                self.view.last_reply = reply
+                return Message(
+                    role="assistant",
+                    content=reply.text or None,
+                    reasoning=reply.reasoning or None,
+                    tool_calls=reply.tool_calls,
+                )
+        raise EpisodeEnded("too_many_errors", f"The agent gave no words and no tool call in {_ATTEMPTS} replies.")
+
+
+def _from_text(reply: Reply) -> Reply:
+    thought, speech, call = read_turn(reply.text)
+    # Some servers parse a call out of the text even when they were sent no tools.
+    calls = (call,) if call else () if speech else reply.tool_calls[:1]
+    # Written afresh, since a model may run on and invent the observation.
+    written = f"Thought: {thought}\n" * bool(thought) + as_text(speech, calls)
+    return Reply(speech, f"{reply.reasoning}\n{thought}".strip(), calls, {**reply.echo, "content": written})
+
+
+@dataclass
+class ModelUser(_ModelSeat):
+    strategy: str = "plain"
+    reactive: bool = False
+
+    async def take_turn(self, conversation: Sequence[Message]) -> Message:
+        self.view.catch_up(conversation)
+        reply, intensity = await self._draft(self.view.messages, 0)
+        for draft in range(1, _DRAFTS):
+            if self.strategy not in ("verify", "reflection") or reply.tool_calls:
+                break
+            if (critique := await self._objection(reply.text)) is None:
+                break
+            revision = [
+                {"role": "assistant", "content": reply.echo["content"]},
+                {"role": "user", "content": USER["revise"].format(critique=critique)},
+            ]
+            reply, intensity = await self._draft(self.view.messages + revision * (self.strategy == "reflection"), draft)
+        self.view.last_reply = reply
+        return Message(
+            role="user",
+            content=reply.text or None,
+            reasoning=reply.reasoning or None,
+            tool_calls=reply.tool_calls,
+            intensity=intensity,
+        )
+
+    async def _draft(self, messages: Sequence[Json], draft: int) -> tuple[Reply, int | None]:
+        for attempt in range(_ATTEMPTS):
+            self.meter.retries += bool(attempt)
+            reply = await self._ask(messages, self.tools, draft * _ATTEMPTS + attempt, "simulator_error")
+            text, intensity = split_intensity(reply.text) if self.reactive else (reply.text, None)
+            thought, text, _ = read_turn(text, actions=False) if self.strategy == "react" else ("", text, None)
+            if text or reply.tool_calls:
+                return replace(reply, text=text, reasoning=f"{reply.reasoning}\n{thought}".strip()), intensity
+        raise EpisodeEnded("simulator_error", f"The simulator gave no words and no tool call in {_ATTEMPTS} replies.")
+
+    async def _objection(self, draft: str) -> str | None:
+        brief, *turns = self.view.messages
+        speakers = {"user": "Agent", "assistant": "Customer", "tool": "The customer's device"}
+        conversation = "\n".join(f"{speakers[turn['role']]}: {turn['content']}" for turn in turns if turn["content"])
+        request = [
+            {"role": "system", "content": USER[self.strategy].format(brief=brief["content"])},
+            {"role": "user", "content": USER["draft"].format(conversation=conversation, draft=draft)},
+        ]
+        answer = (await self._ask(request, (), 0, "simulator_error")).text
+        verdict = _VERDICT.search(answer)
+        return answer if verdict and verdict[1].lower() == "reject" else None

@@ -1,0 +1,5 @@
+"""Served models: two transports behind one client, which owns retries, limits and costs."""
+
+from taulab.play.service.connections import Connections
+
+__all__ = ["Connections"]

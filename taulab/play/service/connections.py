@@ -1,0 +1,42 @@
+"""One client per model, one throttle per server and one connection pool per transport."""
+
+from urllib.parse import urlsplit
+
+from taulab.play.model import Model
+from taulab.play.service.client import Client
+from taulab.play.service.throttle import Throttle
+from taulab.play.service.transport import Transport
+
+
+class Connections:
+    def __init__(self) -> None:
+        self._clients: dict[str, Client] = {}
+        self._throttles: dict[str, Throttle] = {}
+        self._transports: dict[str, Transport] = {}
+
+    def client(self, model: Model) -> Client:
+        identity = model.model_dump_json()
+        if identity not in self._clients:
+            if model.transport not in self._transports:
+                self._transports[model.transport] = _open_transport(model.transport)
+            transport = self._transports[model.transport]
+            provider = transport.provider(model)
+            throttle = self._throttles.setdefault(urlsplit(model.url).netloc if model.url else provider, Throttle())
+            throttle.tighten(model)
+            self._clients[identity] = Client(model, transport, throttle)
+        return self._clients[identity]
+
+    async def close(self) -> None:
+        for transport in self._transports.values():
+            await transport.close()
+
+
+def _open_transport(name: str) -> Transport:
+    # Imported here, since scripted play needs neither and litellm takes seconds to load.
+    if name == "direct":
+        from taulab.play.service.direct import DirectTransport
+
+        return DirectTransport()
+    from taulab.play.service.through_litellm import LitellmTransport
+
+    return LitellmTransport()

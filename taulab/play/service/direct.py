@@ -1,0 +1,87 @@
+"""Talks to an OpenAI-compatible server with aiohttp alone."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic_core import to_json
+
+from taulab.play.errors import EndpointError
+from taulab.play.model import Model
+from taulab.play.replies import Json, read_tokens
+from taulab.play.service.prices import listed_cost
+from taulab.play.service.transport import Completion, RequestFailed, too_large
+
+# litellm's names for an OpenAI-compatible server, so that one model name works with either transport.
+_PREFIXES = ("openai", "hosted_vllm", "lm_studio")
+
+
+def new_session(*middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+    """With no limits of its own, since the sweep and the client set them, and no cookies to pass between servers."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        middlewares=middlewares,
+    )
+
+
+class DirectTransport:
+    def __init__(self) -> None:
+        self._session = new_session()
+
+    def provider(self, model: Model) -> str:
+        if model.url is None:
+            raise EndpointError(f"The direct transport needs the URL of the server of {model.name}.")
+        return "openai"
+
+    async def send(
+        self, model: Model, key: str | None, messages: Sequence[Json], tools: Sequence[Json], settings: Json
+    ) -> Completion:
+        prefix, _, rest = model.name.partition("/")
+        name = rest if prefix in _PREFIXES and rest else model.name
+        request = {**settings, **settings.get("extra_body", {}), "model": name, "messages": messages}
+        request.pop("extra_body", None)
+        if tools:
+            request["tools"] = tools
+        headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}
+        url = f"{model.url}/chat/completions"
+        body = bytearray()
+        try:
+            async with self._session.post(
+                url, data=to_json(request), headers=headers, allow_redirects=False, proxy=_proxy(url)
+            ) as response:
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > model.max_reply_bytes:
+                        raise too_large(model)
+        except (aiohttp.ClientError, ConnectionError) as error:
+            raise RequestFailed(str(error) or type(error).__name__) from None
+        text = body.decode(errors="replace")
+        if response.status >= 300:
+            raise RequestFailed(text, response.status, response.headers.get("Retry-After"))
+        return _read_completion(text, name)
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _read_completion(text: str, name: str) -> Completion:
+    try:
+        body = json.loads(text)
+        message = dict(body["choices"][0]["message"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise RequestFailed(f"the reply holds no message: {text}") from None
+    tokens = read_tokens(body.get("usage"))
+    return Completion(message, tokens, listed_cost(name, body["usage"]) if tokens else None)
+
+
+@cache
+def _proxy(url: str) -> str | None:
+    # Not aiohttp's trust_env, which would also send the passwords in ~/.netrc.
+    parts = urlsplit(url)
+    local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+    return None if local or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

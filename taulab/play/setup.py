@@ -1,0 +1,170 @@
+"""What is played: a set-up gives a level of every factor but emotion, and a job is one trial of one cell."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from taulab.core.digest import canonical_json, digest
+from taulab.core.episode import Origin
+from taulab.core.errors import InputError
+from taulab.core.messages import Party
+from taulab.core.task import Task
+from taulab.emotions import NEUTRAL, PERSONAS, PROMPT_VARIANTS, REACTIVITIES, Condition
+from taulab.play.model import Model
+from taulab.play.own import PYTHON_PREFIX, Player, check_player, load_player
+from taulab.play.protocols import PlayProtocol
+
+MODES = ("default", "solo", "oracle-plan")
+POLICY_FORMS = ("manual", "workflow")
+_FORMATS = ("tool-calling", "react", "act")
+_ADDITIONS = ("think", "no-policy", "empathy")
+AGENT_STRATEGIES = (*_FORMATS, *_ADDITIONS)
+USER_STRATEGIES = ("plain", "react", "verify", "reflection", "human")
+
+HUMAN = "human"
+NOBODY = "none"
+SCRIPTED: dict[Party, tuple[str, ...]] = {"assistant": ("scripted:reference", "scripted:idle"), "user": ("scripted",)}
+
+_CHOICES = {
+    "mode": MODES,
+    "user_strategy": USER_STRATEGIES,
+    "persona": PERSONAS,
+    "policy_form": POLICY_FORMS,
+    "prompt_variant": PROMPT_VARIANTS,
+    "reactivity": REACTIVITIES,
+}
+_WITHOUT_USER = {
+    "simulator": NOBODY,
+    "user_strategy": "plain",
+    "persona": "none",
+    "prompt_variant": "a",
+    "reactivity": "static",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    agent: Model | Player | str
+    simulator: Model | Player | str = NOBODY
+    mode: str = "default"
+    agent_strategy: str = "tool-calling"
+    """One of AGENT_STRATEGIES, or several joined by `+`, as in `react+empathy`."""
+    user_strategy: str = "plain"
+    persona: str = "none"
+    policy_form: str = "manual"
+    prompt_variant: str = "a"
+    reactivity: str = "static"
+    protocol: PlayProtocol = field(default_factory=PlayProtocol)
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            _require(name, getattr(self, name), choices)
+        settled = {"agent_strategy": _canonical_strategy(self.agent_strategy)}
+        if self.mode == "solo":
+            settled |= _WITHOUT_USER
+        elif HUMAN in (self.user_strategy, self.player("user").name):
+            settled |= {"simulator": HUMAN, "user_strategy": HUMAN}
+        elif self.player("user").name == NOBODY:
+            raise InputError("Name a simulator: only solo mode plays without one.")
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+        for party, scripts in SCRIPTED.items():
+            player = self.player(party)
+            if isinstance(player, Model) and player.name.partition(":")[0] == "scripted":
+                _require("scripted agent" if party == "assistant" else "scripted simulator", player.name, scripts)
+
+    def player(self, party: Party) -> Model | Player:
+        """Who takes a seat. Scripted players and a human are Models that have only a name."""
+        given = self.agent if party == "assistant" else self.simulator
+        if isinstance(given, str):
+            if not given.strip():
+                raise InputError("A model's name is empty.")
+            given = Model(name=given.strip())
+        if not isinstance(given, Model):
+            return check_player(given)
+        return load_player(given.name) if given.name.startswith(PYTHON_PREFIX) else given
+
+    def served_model(self, party: Party) -> Model | None:
+        """The player in this seat, if it is reached over the network."""
+        player = self.player(party)
+        return player if isinstance(player, Model) and player.name not in (HUMAN, NOBODY, *SCRIPTED[party]) else None
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """How an episode records this set-up. Two set-ups with equal columns are the same cell."""
+        agent, user = self.served_model("assistant"), self.served_model("user")
+        sampling = {"agent": agent.sampling if agent else {}, "user": user.sampling if user else {}}
+        return {
+            "model": _label(self.player("assistant")),
+            "simulator": _label(self.player("user")),
+            "agent_strategy": self.agent_strategy,
+            **{name: getattr(self, name) for name in _CHOICES},
+            "protocol": self.protocol.label,
+            "calls_per_turn": self.protocol.calls_per_turn,
+            "max_steps": self.protocol.max_steps,
+            "sampling": canonical_json(sampling),
+        }
+
+    @cached_property
+    def origin(self) -> Origin:
+        agent = self.player("assistant")
+        return "scripted" if agent.name in SCRIPTED["assistant"] or getattr(agent, "scripted", False) else "model"
+
+    @cached_property
+    def strategies(self) -> frozenset[str]:
+        return frozenset(self.agent_strategy.split("+"))
+
+    def plays(self, task: Task, condition: Condition) -> bool:
+        """With no user there is no emotion, and the agent needs a ticket."""
+        return self.mode != "solo" or (task.ticket is not None and condition == NEUTRAL)
+
+    def check(self) -> None:
+        """Refuse now what would otherwise stop the first episode."""
+        for model in filter(None, map(self.served_model, SCRIPTED)):
+            model.key()
+            if model.transport == "direct" and model.url is None:
+                raise InputError(f"The direct transport needs the URL of the server of {model.name}.")
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    condition: Condition
+    setup: Setup
+    trial: int = 0
+    _: KW_ONLY
+    seed: int | None = None
+    """The run's seed. With none, no seed is sent."""
+    earlier_attempts: int = 0
+
+    def episode_id(self, run: str) -> str:
+        return digest([run, self._cell_and_trial])
+
+    @property
+    def episode_seed(self) -> int | None:
+        # Cells get unrelated seeds: shared ones would correlate their trials, which the statistics take as independent.
+        return None if self.seed is None else int(digest([self.seed, self._cell_and_trial]), 16) % 2**30
+
+    @property
+    def _cell_and_trial(self) -> list[object]:
+        task = self.task
+        return [task.benchmark, task.domain, task.id, self.condition.label, self.setup.columns, self.trial]
+
+
+def _label(player: Model | Player) -> str:
+    return (player.label or player.name) if isinstance(player, Model) else player.name
+
+
+def _require(setting: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"Unknown {setting.replace('_', ' ')} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def _canonical_strategy(text: str) -> str:
+    parts = [part.strip() for part in text.split("+")]
+    for part in parts:
+        _require("agent strategy", part, AGENT_STRATEGIES)
+    if len(set(parts) & set(_FORMATS)) > 1:
+        raise InputError(f"Agent strategy {text!r} may hold only one of {', '.join(_FORMATS)}.")
+    return "+".join(name for name in AGENT_STRATEGIES[1:] if name in parts) or AGENT_STRATEGIES[0]

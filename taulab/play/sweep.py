@@ -1,0 +1,153 @@
+"""Plays many jobs at once, over shared connections and rate limits."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext, suppress
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+from taulab.core.environment import Benchmark
+from taulab.core.episode import Episode
+from taulab.core.errors import InputError
+from taulab.core.messages import Party
+from taulab.play.episode import Sitting
+from taulab.play.model import Model
+from taulab.play.own import OwnSource
+from taulab.play.replies import Source
+from taulab.play.service import Connections
+from taulab.play.setup import HUMAN, Job
+
+T = TypeVar("T")
+
+_PARTIES: tuple[Party, ...] = ("assistant", "user")
+_MAX_THREADS = 1024
+
+
+class Players:
+    """Plays jobs as they come. Calls of `play` may overlap, within one event loop."""
+
+    def __init__(self, benchmark: Benchmark, *, run: str, on_cost: Callable[[float], None] | None = None) -> None:
+        self._benchmark = benchmark
+        self._run = run
+        self._on_cost = on_cost
+        self._connections = Connections()
+        # The loop's own pool has a few threads per core, which would cap the concurrency of players that block.
+        self._threads = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="taulab-play")
+        self._terminal = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        await self._connections.close()
+
+    async def play(self, job: Job) -> Episode:
+        """Raises EndpointError for a wrong key or model. Any other fault of a player is the episode's ending."""
+        human = HUMAN in (job.setup.columns["model"], job.setup.columns["simulator"])
+        async with self._terminal if human else nullcontext():
+            return await self._sitting(job).play(self._benchmark, self._run)
+
+    def _sitting(self, job: Job) -> Sitting:
+        sources: dict[Party, Source] = {}
+        for party in _PARTIES:
+            if not isinstance(player := job.setup.player(party), Model):
+                sources[party] = OwnSource(player, self._off_loop)
+            elif model := job.setup.served_model(party):
+                sources[party] = self._connections.client(model)
+        return Sitting(job, sources, self._off_loop, self._on_cost)
+
+    async def _off_loop(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+
+
+async def sweep(
+    benchmark: Benchmark,
+    jobs: Iterable[Job],
+    *,
+    run: str,
+    concurrency: int = 16,
+    on_cost: Callable[[float], None] | None = None,
+) -> AsyncGenerator[Episode, None]:
+    """Yield episodes as they finish.
+
+    A job is taken only once every finished episode has been handed over, so ending `jobs` stops the sweep gently.
+    `on_cost` is given the dollars of each priced reply. If one job raises, what has finished is yielded first.
+    """
+    if concurrency < 1:
+        raise InputError("Concurrency must be at least 1.")
+    _allow_open_files(4 * concurrency + 256)
+    waiting = iter(jobs)
+    playing: set[asyncio.Task[Episode]] = set()
+    finished: asyncio.Queue[asyncio.Task[Episode]] = asyncio.Queue()
+    async with Players(benchmark, run=run, on_cost=on_cost) as players:
+        try:
+            while True:
+                for job in islice(waiting, concurrency - len(playing)) if finished.empty() else ():
+                    task = asyncio.create_task(players.play(job))
+                    task.add_done_callback(finished.put_nowait)
+                    playing.add(task)
+                if not playing:
+                    return
+                task = await finished.get()
+                playing.remove(task)
+                if task.exception():
+                    for episode in await _stop(playing):
+                        yield episode
+                yield task.result()
+        finally:
+            await _stop(playing)
+
+
+async def _stop(tasks: set[asyncio.Task[Episode]]) -> list[Episode]:
+    """Cancel the tasks, and give the episodes of those that had finished."""
+    for task in tasks:
+        task.cancel()
+    return [result for result in await asyncio.gather(*tasks, return_exceptions=True) if isinstance(result, Episode)]
+
+
+def _allow_open_files(count: int) -> None:
+    """Each request in flight is a socket, and the usual soft limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine to its end from ordinary code, also where an event loop is running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_thread(coroutine)
+    return asyncio.run(coroutine)
+
+
+def _run_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    started = threading.Event()
+    tasks: list[asyncio.Task[T]] = []
+
+    async def main() -> T:
+        tasks.append(asyncio.create_task(coroutine))
+        started.set()
+        return await tasks[0]
+
+    with ThreadPoolExecutor(1) as thread:
+        future = thread.submit(asyncio.run, main())
+        try:
+            wait([future])
+        except KeyboardInterrupt:
+            # Otherwise the run would go on spending behind an interrupted cell.
+            started.wait()
+            with suppress(RuntimeError):
+                tasks[0].get_loop().call_soon_threadsafe(tasks[0].cancel)
+            raise
+        return future.result()

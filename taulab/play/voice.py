@@ -1,0 +1,40 @@
+"""Turns an instruction that is addressed to the customer into the customer's own words."""
+
+import re
+
+_QUOTED_OR_PRONOUN = re.compile(
+    r"""["“][^"”\n]{0,300}["”]|"""
+    r"""(?:\b(?P<before>\w+) )?\b(?P<you>you(?:rself|rs|r|['’]re|['’]ve|['’]d|['’]ll| are| were)?)\b""",
+    re.IGNORECASE,
+)
+_FORMS = {
+    "yourself": "myself",
+    "yours": "mine",
+    "your": "my",
+    "you're": "I'm",
+    "you've": "I've",
+    "you'd": "I'd",
+    "you'll": "I'll",
+    "you are": "I am",
+    "you were": "I was",
+}
+_TAKES_AN_OBJECT = re.compile(
+    r"to|for|with|at|by|from|of|on|about|near|behind|beside|told|gave|given|sent|paid|left|"
+    r"(tell|give|ask|cost|charge|owe|offer|suit|let|help|send|leave|put|move|bill|refund|book|transfer|save|bother|pay"
+    r"|remind|reach|get|seat|take|keep|show|call|quote)(s|d|ed|ing)?",
+    re.IGNORECASE,
+)
+
+
+def first_person(instruction: str) -> str:
+    """Swap the pronouns, and leave quotations and every other word alone."""
+    return _QUOTED_OR_PRONOUN.sub(_swap, instruction)
+
+
+def _swap(match: re.Match[str]) -> str:
+    before, word = match["before"], match["you"]
+    if word is None:
+        return match[0]
+    plain = "me" if before and _TAKES_AN_OBJECT.fullmatch(before) else "I"
+    swapped = _FORMS.get(word.lower().replace("’", "'"), plain)
+    return (f"{before} " if before else "") + (swapped[0].upper() + swapped[1:] if word[0].isupper() else swapped)

@@ -1,0 +1,233 @@
+"""Retries, keys, costs, seeds and limits, through both transports."""
+
+import asyncio
+import time
+from email.utils import formatdate
+from itertools import pairwise
+
+import pytest
+
+from taulab.play import EndpointError, Model
+from tests.support.model_server import ModelServer, Raw, calls, endless, error, stall
+from tests.support.playing import CANCEL_A1, SOLUTION, STOP, job, play, play_all
+from tests.support.shop import Shop
+
+
+def test_retry_after_is_honoured_and_no_tool_runs_twice(serve):
+    agent = serve(calls(CANCEL_A1), error(429, retry_after=0.3), error(429, retry_after=0.2), SOLUTION[1])
+    shop = Shop()
+    episode = play(agent, benchmark=shop)
+    assert (episode.success, episode.retries, shop.environments[0].calls) == (True, 2, ["cancel_order"])
+    _, first, second, third = (request.time for request in agent.requests)
+    assert second - first >= 0.3 and third - second >= 0.2
+
+
+def test_retry_after_may_be_a_date(serve):
+    due = int(time.time()) + 2
+    times = []
+    assert play(
+        serve(error(503, retry_after=formatdate(due, usegmt=True)), lambda _: times.append(time.time()) or "Bye.")
+    )
+    assert times[0] >= due - 0.01
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429),
+        error(500),
+        error(503, retry_after="soon"),
+        Raw("<html>"),
+        Raw('{"choices": []}'),
+        Raw("[]"),
+        Raw("null"),
+        Raw("{}"),
+    ],
+    ids=["429", "500", "503", "html", "no-choices", "list", "null", "object"],
+)
+def test_an_endless_fault_is_null_after_exactly_the_retries_asked_for(serve, fault):
+    agent = serve(calls(CANCEL_A1), fault)
+    episode = play(agent)
+    assert (episode.ending, episode.success, episode.reward) == ("infrastructure_error", None, None)
+    assert (episode.retries, len(agent.requests), episode.state_ok) == (2, 4, True)
+    assert agent.url in episode.error
+
+
+def test_a_server_that_is_down_gives_a_null(serve):
+    with ModelServer("Hi") as gone:
+        model = serve("Hi").model.model_copy(update={"url": gone.url})
+    episode = play("scripted:reference", model)
+    assert (episode.ending, episode.success) == ("infrastructure_error", None)
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        (stall, "no complete reply in 1 s"),
+        (endless(b" ", pause=0.02), "no complete reply in 1 s"),
+        (endless(b" " * 65536), "over max_reply_bytes"),
+        ("x" * 300_000, "over max_reply_bytes"),
+    ],
+    ids=["stalled", "dripping", "endless", "huge"],
+)
+def test_a_reply_is_bounded_in_time_and_size(serve, step, reason):
+    timeout = 1 if "1 s" in reason else 60
+    episode = play(serve(step, request_timeout=timeout, retries=0, max_reply_bytes=200_000))
+    assert episode.ending == "infrastructure_error"
+    assert reason in episode.error
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [error(401), error(403), error(404), error(400, "Invalid model name passed"), error(429, "insufficient_quota")],
+    ids=["401", "403", "404", "400", "quota"],
+)
+def test_a_wrong_key_or_model_stops_the_run_at_once(serve, refusal):
+    agent = serve(refusal)
+    with pytest.raises(EndpointError, match="test-model at http"):
+        play_all((job(agent, trial=trial) for trial in range(1000)), concurrency=2)
+    assert len(agent.requests) <= 2
+
+
+def test_one_refused_request_is_null_but_nothing_except_refusals_stops_the_run(serve):
+    agent = serve(error(400, "Flagged by the content filter."), "Bye.")
+    episodes = play_all([job(agent, trial=trial) for trial in range(2)], concurrency=1)
+    assert [(episode.success, episode.retries) for episode in episodes] == [(None, 0), (False, 0)]
+    agent = serve(error(400, "The template is broken."))
+    with pytest.raises(EndpointError, match="template is broken"):
+        play_all((job(agent, trial=trial) for trial in range(1000)), concurrency=1)
+
+
+def test_a_model_that_litellm_cannot_place_is_refused():
+    with pytest.raises(EndpointError, match="PROVIDER/MODEL"):
+        play(Model(name="no-such-model"))
+
+
+def test_each_server_gets_only_its_own_traffic_and_key(serve, monkeypatch):
+    for name in ("OPENAI_API_KEY", "HOSTED_VLLM_API_KEY"):
+        monkeypatch.setenv(name, "ambient-secret")
+    monkeypatch.setenv("ONE", "agent-secret")
+    monkeypatch.setenv("TWO", "user-secret\n")
+    bystander = serve("Nobody should ask me.")
+    monkeypatch.setenv("OPENAI_BASE_URL", bystander.url)
+    agent = serve(*SOLUTION, name="Qwen/agent", key_env="ONE")
+    user = serve("Hi", STOP, name="openai/user", key_env="TWO")
+    assert play(agent, user).success
+    for server, name, key in ((agent, "Qwen/agent", "agent-secret"), (user, "user", "user-secret")):
+        assert {(r.body["model"], r.headers["Authorization"]) for r in server.requests} == {(name, f"Bearer {key}")}
+    for name in ("openai/keyless", "hosted_vllm/keyless", "gpt-4o"):
+        keyless = serve("Bye.", name=name)
+        play(keyless)
+        assert "secret" not in str(keyless.requests[0].headers)
+    assert bystander.requests == []
+
+
+def test_a_redirect_is_not_followed(serve):
+    elsewhere = serve("Hi")
+    with pytest.raises(EndpointError, match="HTTP 307"):
+        play(serve(Raw("", 307, {"Location": f"{elsewhere.url}/chat/completions"})))
+    assert elsewhere.requests == []
+
+
+def test_error_text_never_holds_a_key(serve, monkeypatch, capfd):
+    monkeypatch.setenv("ONE", "hunter2hunter2")
+    episode = play(serve(error(500, "Bad day for hunter2hunter2."), key_env="ONE"))
+    assert "Bad day for [key]" in episode.error
+    with pytest.raises(EndpointError) as refusal:
+        play(serve(error(401, "hunter2hunter2 is wrong"), key_env="ONE"))
+    assert "hunter2" not in episode.model_dump_json() + str(refusal.value) + "".join(capfd.readouterr())
+
+
+def rejecting(name, message):
+    return lambda request: error(400, message) if name in request.body else "Bye."
+
+
+def test_a_refused_setting_is_dropped_and_recorded(serve):
+    refuse = rejecting("temperature", "Unsupported parameter: 'temperature' is not supported. Try top_p.")
+    agent = serve(refuse, sampling={"temperature": 0, "top_p": 0.5})
+    episodes = play_all([job(agent, trial=trial) for trial in range(2)], concurrency=1)
+    assert [episode.dropped_settings for episode in episodes] == [("agent.temperature",)] * 2
+    assert [(r.body.get("temperature"), r.body["top_p"]) for r in agent.requests] == [
+        (0, 0.5),
+        (None, 0.5),
+        (None, 0.5),
+    ]
+    assert episodes[0].sampling == '{"agent":{"temperature":0,"top_p":0.5},"user":{}}'
+
+
+def test_max_tokens_is_renamed_rather_than_dropped(serve):
+    refuse = rejecting("max_tokens", "'max_tokens' is not supported with this model. Use 'max_completion_tokens'.")
+    agent = serve(refuse, sampling={"max_tokens": 50})
+    assert play(agent).dropped_settings == ()
+    assert agent.requests[-1].body["max_completion_tokens"] == 50
+
+
+def test_a_servers_own_settings_reach_it(serve):
+    agent = serve("Bye.", sampling={"top_k": 20, "extra_body": {"chat_template_kwargs": {"enable_thinking": False}}})
+    play(agent)
+    body = agent.requests[0].body
+    assert (body["top_k"], body["chat_template_kwargs"], "extra_body" in body) == (
+        20,
+        {"enable_thinking": False},
+        False,
+    )
+
+
+@pytest.mark.parametrize("settings", [{"name": "openai/gpt-4o"}, {"input_price": 4, "output_price": 4}])
+def test_costs_add_up_and_an_unknown_price_is_null(serve, settings):
+    # gpt-4o is listed at $2.50 and $10 per million tokens, so either way a turn costs a cent.
+    usage = {"prompt_tokens": 2000, "completion_tokens": 500, "total_tokens": 2500}
+    user, spent = serve("Hi", "Hm", STOP, usage=usage, **settings), []
+    (episode,) = play_all([job(serve("Yes?"), user)], on_cost=spent.append)
+    assert (episode.user_cost, spent) == (pytest.approx(0.03), pytest.approx([0.01] * 3))
+    assert (episode.user_prompt_tokens, episode.user_completion_tokens) == (6000, 1500)
+    assert (episode.agent_cost, episode.agent_prompt_tokens, episode.agent_completion_tokens) == (None, 200, 20)
+
+
+def test_missing_usage_is_null_not_zero(serve):
+    episode = play(serve("Bye.", usage=None, name="openai/gpt-4o"))
+    assert (episode.agent_cost, episode.agent_prompt_tokens, episode.agent_completion_tokens) == (None, None, None)
+
+
+def test_the_seed_reaches_both_models_and_differs_per_trial(serve):
+    def sent(**settings):
+        agent, user = serve("Bye."), serve("Hi", STOP)
+        episode = play(agent, user, **settings)
+        assert {request.body.get("seed") for request in agent.requests + user.requests} == {episode.seed}
+        return episode.seed
+
+    assert sent() is None
+    assert sent(seed=0) == sent(seed=0)
+    assert len({sent(seed=0), sent(seed=0, trial=1), sent(seed=1), None}) == 4
+
+
+def test_512_requests_are_in_flight_at_once(serve):
+    everyone = asyncio.Barrier(512)
+
+    async def wait_for_everyone(request):
+        await everyone.wait()
+        return "Bye."
+
+    agent = serve(wait_for_everyone, request_timeout=120, retries=0)
+    episodes = play_all([job(agent, trial=trial) for trial in range(512)], concurrency=512)
+    assert (agent.peak_in_flight, {episode.ending for episode in episodes}) == (512, {"user_stop"})
+
+
+def test_models_on_one_server_share_its_limit_on_requests_in_flight(serve):
+    async def slowly(request):
+        await asyncio.sleep(0.05)
+        return STOP if request.body["model"] == "user" and len(request.messages) > 2 else "Hi"
+
+    server = serve(slowly, max_in_flight=2)
+    user = server.model.model_copy(update={"name": "user", "max_in_flight": None})
+    play_all([job(server, user, trial=trial) for trial in range(6)])
+    assert (len(server.requests), server.peak_in_flight) == (18, 2)
+
+
+@pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 110 * 600}])
+def test_rate_limits_hold(serve, limit):
+    agent = serve("Bye.", **limit)
+    episodes = play_all([job(agent, trial=trial) for trial in range(6)])
+    ends = sorted(episode.started_at.timestamp() + episode.seconds for episode in episodes)
+    start = min(episode.started_at.timestamp() for episode in episodes)
+    assert all(later - start >= 0.1 * number for number, (_, later) in enumerate(pairwise(ends), start=1))
