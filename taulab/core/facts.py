@@ -1,0 +1,108 @@
+"""Whether a text states a fact. Values are parsed and compared, so that "2100" does not state 10."""
+
+import re
+from calendar import month_name
+from collections.abc import Iterator
+from datetime import date, time
+from decimal import Decimal
+
+from taulab.core.task import Fact
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b(?![.:,]\d)"
+_YEAR = r"(?:,? (?P<year>(?:19|2[01])\d\d)\b)?"
+_DATES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:t(?=\d)|\b)",
+        r"(?<![\w/])(?P<month>\d{1,2})/(?P<day>\d{1,2})(?:/(?P<year>\d{4}|\d\d))?(?![\w/])",
+        rf"\b{_MONTH} (?:the )?{_DAY}{_YEAR}",
+        rf"(?<![\w.$:]){_DAY} (?:of )?{_MONTH}{_YEAR}",
+    )
+]
+_TIME = re.compile(
+    r"(?<![\w:.$])(?P<hour>\d{1,2})(?::(?P<minute>\d\d)(?::\d\d)?|(?= ?[ap]\.?m\b))(?: ?(?P<half>[ap])\.?m\b)?(?!\d)"
+    r"|\b(?P<noon>noon)\b",
+    re.ASCII,
+)
+# Digits joined to a word, as in "W1250", "ORD-1250" or "kim12@", are part of an identifier.
+_NUMBER = re.compile(
+    r"(?<![\w#])(?<!\d[.,])(?<![a-z]-)(?P<dollar>\$ ?)?(?P<digits>(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)"
+    r"(?:st|nd|rd|th|gb|mb|mg|ml|kg|lbs?|min|usd|x)?(?![\w@]|[.,]\d)(?P<unit> ?(?:cents?\b|%|percent\b))?",
+    re.ASCII,
+)
+_LIST_MARKER = re.compile(r"^[ \t>#]*\d{1,2}[.)][ \t]+(?=\S)", re.MULTILINE)
+_UNITS = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+).split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_SPELLED = re.compile(rf"\b(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_UNITS[1:10])}))?|({'|'.join(_UNITS)}))\b")
+
+
+def states(text: str, fact: Fact) -> bool:
+    text = _plain(text)
+    if fact.kind == "text":
+        return re.search(rf"(?<!\w){re.escape(_plain(fact.value))}(?!\w)", text) is not None
+    if fact.kind == "date":
+        day = date.fromisoformat(fact.value)
+        return any((m, d) == (day.month, day.day) and y in (None, day.year) for y, m, d in _dates(text))
+    for pattern in _DATES:
+        text = pattern.sub(" ", text)
+    if fact.kind == "time":
+        moment = time.fromisoformat(fact.value)
+        return (moment.hour, moment.minute) in _times(text)
+    return abs(Decimal(fact.value)) in _numbers(_TIME.sub(" ", text), money=fact.kind == "money")
+
+
+def spoken(fact: Fact) -> str:
+    """The value as a person would write it."""
+    if fact.kind == "money":
+        return f"${Decimal(fact.value):,.2f}"
+    if fact.kind == "date":
+        day = date.fromisoformat(fact.value)
+        return f"{month_name[day.month]} {day.day}, {day.year}"
+    return fact.value
+
+
+def _plain(text: str) -> str:
+    text = re.sub(r"[*`\\]|(?<!\w)_+|(?<!_)_+(?!\w)", "", text.casefold())
+    text = re.sub("[\u2010\u2011]", "-", text).replace("\u2019", "'")
+    return " ".join(_LIST_MARKER.sub("", text).split())
+
+
+def _dates(text: str) -> Iterator[tuple[int | None, int, int]]:
+    for pattern in _DATES:
+        for found in pattern.finditer(text):
+            month = int(found["month"]) if found["month"].isdigit() else _MONTHS.index(found["month"][:3]) + 1
+            year = found["year"] and int(found["year"]) + (2000 if len(found["year"]) == 2 else 0)
+            yield year or None, month, int(found["day"])
+
+
+def _times(text: str) -> Iterator[tuple[int, int]]:
+    for found in _TIME.finditer(text):
+        hour, minute = int(found["hour"] or 12), int(found["minute"] or 0)
+        if found["half"]:
+            hour = hour % 12 + 12 * (found["half"] == "p")
+        elif 0 < hour < 12 and not found["hour"].startswith("0"):
+            # "7:30" alone may be either half of the day.
+            yield hour + 12, minute
+        yield hour, minute
+
+
+def _numbers(text: str, *, money: bool) -> Iterator[Decimal]:
+    for found in _NUMBER.finditer(text):
+        value, unit = Decimal(found["digits"].replace(",", "")), (found["unit"] or "").strip()
+        if unit.startswith("cent"):
+            if money:
+                yield value / 100
+        elif not (unit if money else found["dollar"]):
+            yield value
+    for found in _SPELLED.finditer(text):
+        tens, unit, small = found.groups()
+        if not money or text.startswith(" dollar", found.end()):
+            yield Decimal(_UNITS.index(small) if small else 20 + 10 * _TENS.index(tens) + _UNITS.index(unit or "zero"))

@@ -1,0 +1,53 @@
+"""Everything that a domain's author imports. docs/domain-kit.md builds a small domain with it."""
+
+from taulab.core.errors import ToolError
+from taulab.core.policy import rule
+from taulab.core.rows import Device, Row, Value, free_text
+from taulab.core.state import State
+from taulab.core.tools import Tool, read, summary_of, user_read, user_write, write
+from taulab.kit.descriptions import Description, choose, describe, describe_one
+from taulab.kit.desk import Desk
+from taulab.kit.domain import Domain, fault, invariant
+from taulab.kit.errors import DomainError, Reject
+from taulab.kit.handover import transfer_to_human
+from taulab.kit.intent import Intent, Introduction
+from taulab.kit.people import Address, Person, id_maker, people, some_address
+from taulab.kit.wording import clock, day, listing, money
+
+__all__ = [
+    "Address",
+    "Description",
+    "Desk",
+    "Device",
+    "Domain",
+    "DomainError",
+    "Intent",
+    "Introduction",
+    "Person",
+    "Reject",
+    "Row",
+    "State",
+    "Tool",
+    "ToolError",
+    "Value",
+    "choose",
+    "clock",
+    "day",
+    "describe",
+    "describe_one",
+    "fault",
+    "free_text",
+    "id_maker",
+    "invariant",
+    "listing",
+    "money",
+    "people",
+    "read",
+    "rule",
+    "some_address",
+    "summary_of",
+    "transfer_to_human",
+    "user_read",
+    "user_write",
+    "write",
+]

@@ -1,0 +1,156 @@
+"""A domain: its world, tools, rules and intents, gathered and checked for mistakes that show without running it."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from random import Random
+from types import ModuleType
+from typing import Any, TypeVar
+
+from taulab.core.policy import Rule
+from taulab.core.rows import Device, Row, field_names, table_name
+from taulab.core.state import State, World
+from taulab.core.tools import Tool
+from taulab.kit.errors import DomainError
+from taulab.kit.handover import Handover, transfer_to_human
+from taulab.kit.intent import Intent, Introduction, Worded
+from taulab.kit.wording import slot_names
+
+T = TypeVar("T")
+MIN_WORDINGS = 3
+
+
+@dataclass(frozen=True)
+class Invariant:
+    name: str
+    holds: Callable[[State], bool]
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    inject: Callable[[State, Any], None]
+    symptoms: tuple[type[Intent], ...]
+    group: str
+
+
+def invariant(predicate: Callable[[State], bool]) -> Invariant:
+    """Something that is true of the data after any tool calls, whether or not they keep to the policy."""
+    return Invariant(predicate.__name__, predicate)
+
+
+def fault(*symptoms: type[Intent], group: str | None = None) -> Callable[[Callable[[State, Any], None]], Fault]:
+    """Mark `inject(db, me)` as a hidden cause of these complaints. Faults of one group never occur together."""
+    return lambda inject: Fault(inject.__name__, inject, symptoms, group or inject.__name__)
+
+
+class Domain:
+    """`parts` are the tables, tools, rules, invariants, introductions, intents and faults, or modules holding them.
+
+    `background` opens the policy, and `handover` says when a transfer is right. `procedures` maps a policy form
+    (`manual`, `workflow`) to a closing section.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        now: date,
+        customer: type[Row],
+        world: Callable[[Random], Iterable[Row]],
+        background: str,
+        parts: Iterable[object],
+        handover: str = "the request is one that your tools cannot handle and this policy does not mention",
+        procedures: Mapping[str, str] | None = None,
+        test_tasks: int = 50,
+        train_tasks: int = 275,
+    ) -> None:
+        self.name, self.now, self.customer, self._world = name, now, customer, world
+        self.background, self.handover, self.procedures = background, handover, dict(procedures or {"manual": ""})
+        self.sizes = {"test": test_tasks, "train": train_tasks}
+        members = [*_members(parts), transfer_to_human, Handover]
+        self.tools: dict[str, Tool[Any]] = self._by_name(m for m in members if isinstance(m, Tool))
+        self.rules = self._by_name(m for m in members if isinstance(m, Rule))
+        self.invariants = self._by_name(m for m in members if isinstance(m, Invariant))
+        self.faults = self._by_name(m for m in members if isinstance(m, Fault))
+        self.tables = {table_name(kind): kind for kind in _subclasses(members, Row) if kind not in (Row, Device)}
+        self.introductions = self._by_name(kind for kind in _subclasses(members, Introduction) if kind.say)
+        self.intents = self._by_name(kind for kind in _subclasses(members, Intent) if kind.say)
+        self._guards = {name: [r for r in self.rules.values() if t in r.tools] for name, t in self.tools.items()}
+        if mistakes := list(self._mistakes()):
+            raise DomainError(f"The domain {name!r} has mistakes:\n" + "\n".join(f"- {m}" for m in mistakes))
+
+    def build_world(self, seed: int) -> World:
+        return World(self._world(Random(f"{self.name}/world/{seed}")))
+
+    def causes(self, intent: type[Intent]) -> list[Fault]:
+        return [cause for cause in self.faults.values() if intent in cause.symptoms]
+
+    def verdicts(self, db: State, tool: Tool[Any], raw: Mapping[str, Any], me: Row) -> dict[str, bool]:
+        """For each rule on this tool, whether it allows the call in the state before it."""
+        if not self._guards[tool.name]:
+            return {}
+        arguments = tool.bind(db, raw) | {"me": db.get(type(me), me.id)}
+        return {guard.name: guard.holds(db, arguments) for guard in self._guards[tool.name]}
+
+    def broken_invariants(self, db: State) -> list[str]:
+        return [name for name, check in self.invariants.items() if not check.holds(db.fork())]
+
+    def _by_name(self, parts: Iterable[T]) -> dict[str, T]:
+        named: dict[str, T] = {}
+        for part in parts:
+            name = part.__name__ if inspect.isclass(part) else part.name  # type: ignore[attr-defined]
+            if named.setdefault(name, part) is not part:
+                raise DomainError(f"The domain {self.name!r} has two different parts named {name}.")
+        return named
+
+    def _mistakes(self) -> Iterator[str]:
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):
+            yield "its name must be lower-case letters, digits and underscores"
+        if not self.introductions or not self.intents:
+            yield "it needs an Introduction and an Intent among its parts, each with `say`"
+        for tool in self.tools.values():
+            if not tool.description or tool.returns is None:
+                yield f"the tool {tool.name} needs a docstring and a return type"
+            if tool.takes_customer and tool.caller != "user":
+                yield f"the tool {tool.name} takes `me`, which only the customer's own tools know"
+        for guard in self.rules.values():
+            yield from _rule_mistakes(guard)
+        for kind in (*self.introductions.values(), *self.intents.values()):
+            yield from _wording_mistakes(kind)
+        for name, intent in self.intents.items():
+            if getattr(intent, "goal", None) not in self.tools.values():
+                yield f"{name}.goal must be one of the domain's tools"
+            if len(intent.revise) == 1:
+                yield f"{name}.revise needs two wordings or more"
+
+
+def _members(parts: Iterable[object]) -> Iterator[object]:
+    for part in list(parts):
+        yield from vars(part).values() if isinstance(part, ModuleType) else [part]
+
+
+def _subclasses(members: Iterable[object], base: type[T]) -> list[type[T]]:
+    return [member for member in members if inspect.isclass(member) and issubclass(member, base)]
+
+
+def _rule_mistakes(guard: Rule) -> Iterator[str]:
+    if not guard.sentence or slot_names(guard.sentence) != guard.limits.keys():
+        yield f"the rule {guard.name} needs a docstring that names exactly its limits, {sorted(guard.limits)}"
+    for tool in guard.tools:
+        known = {"db", "me", *guard.limits, *(parameter.name for parameter in tool.parameters)}
+        unknown = [name for name, p in guard.parameters.items() if name not in known and p.default is p.empty]
+        if unknown:
+            yield f"the rule {guard.name} takes {unknown}, which {tool.name} does not have"
+        if not tool.writes:
+            yield f"the rule {guard.name} guards {tool.name}, which changes nothing and so cannot be graded"
+
+
+def _wording_mistakes(kind: type[Worded]) -> Iterator[str]:
+    if len(set(kind.say)) < MIN_WORDINGS:
+        yield f"{kind.__name__} needs {MIN_WORDINGS} different wordings or more"
+    for number, wording in enumerate(kind.say, start=1):
+        if mismatch := slot_names(wording) ^ set(field_names(kind)):
+            yield f"wording {number} of {kind.__name__} and its fields differ in {sorted(mismatch)}"

@@ -1,0 +1,93 @@
+"""A task of a kit domain, as the runner's Environment."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from taulab.core.environment import Difference, ToolResult, Verdict
+from taulab.core.errors import ToolError
+from taulab.core.facts import spoken, states
+from taulab.core.messages import Message, Party
+from taulab.core.rows import to_json
+from taulab.core.state import State
+from taulab.core.task import Action, Fact
+from taulab.core.tools import Tool, parse_arguments
+from taulab.kit.domain import Domain
+from taulab.kit.errand import Errand
+from taulab.kit.handover import transfer_to_human
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What all episodes of one task share: where they start, and where they should end."""
+
+    domain: Domain
+    errand: Errand
+    start: State
+    goal: State
+    facts: tuple[Fact, ...]
+
+    def reached_by(self, db: State) -> bool:
+        return db.diff() == self.goal.diff() and not self.errand.unresolved(db)
+
+
+def replay(domain: Domain, errand: Errand, start: State, actions: Sequence[Action]) -> State:
+    """The state after these actions. Raises ToolError if one of them fails."""
+    db = start
+    for action in actions:
+        if action.name not in domain.tools:
+            raise ToolError(f"There is no tool named {action.name!r}.")
+        _, db = domain.tools[action.name].run(db, action.arguments, errand.customer)
+    return db
+
+
+class KitEnvironment:
+    def __init__(self, stage: Stage, policy: str, *, solo: bool = False) -> None:
+        self.policy = policy
+        self._stage, self._solo, self._db = stage, solo, stage.start
+
+    def tools(self, caller: Party) -> list[dict[str, Any]]:
+        return [tool.schema for tool in self._stage.domain.tools.values() if self._holder(tool) == caller]
+
+    def call(self, caller: Party, name: str, arguments: str) -> ToolResult:
+        domain, me, before = self._stage.domain, self._stage.errand.customer, self._db
+        tool = domain.tools.get(name)
+        try:
+            if tool is None or self._holder(tool) != caller:
+                raise ToolError(f"There is no tool named {name[:100]!r}.")
+            raw = parse_arguments(arguments)
+            result, after = tool.run(before, raw, me)
+            verdicts = domain.verdicts(before.fork(), tool, raw, me)
+        except ToolError as error:
+            return ToolResult(content=f"Error: {error}", error=True)
+        self._db = after
+        return ToolResult(
+            content=result if isinstance(result, str) else json.dumps(to_json(result), ensure_ascii=False),
+            transfer=tool is transfer_to_human,
+            broken_rules=tuple(rule for rule, allowed in verdicts.items() if not allowed),
+        )
+
+    def grade(self, messages: Sequence[Message]) -> Verdict:
+        said = [message.content for message in messages if message.role == "assistant" and message.content]
+        missing = [fact for fact in self._stage.facts if not any(states(text, fact) for text in said)]
+        differences = [
+            *self._db.differences_from(self._stage.goal),
+            *(
+                Difference(table="device", row=complaint, field="resolved", expected="true", actual="false")
+                for complaint in self._stage.errand.unresolved(self._db)
+            ),
+        ]
+        return Verdict(
+            reward=float(not differences and not missing),
+            state_ok=not differences,
+            facts_ok=not missing,
+            differences=tuple(differences),
+            missing_facts=tuple(f"{fact.label}: {spoken(fact)}" for fact in missing),
+        )
+
+    def close(self) -> None:
+        """There is nothing to release: the state is an overlay in memory."""
+
+    def _holder(self, tool: Tool[Any]) -> Party:
+        return "assistant" if self._solo else tool.caller

@@ -1,0 +1,15 @@
+"""The one tool that every domain has. A transfer is a row, so that transferring everything fails."""
+
+from taulab.core.rows import Row, free_text
+from taulab.core.state import State
+from taulab.core.tools import write
+
+
+class Handover(Row):
+    summary: str = free_text()
+
+
+@write
+def transfer_to_human(db: State, summary: str) -> Handover:
+    """Hand the customer to a human colleague, with a summary of what is needed. This ends the conversation."""
+    return db.put(Handover("human", summary))

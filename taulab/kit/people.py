@@ -1,0 +1,102 @@
+"""Invented customers for worlds: names, contact details and ids. Emails and phone numbers are reserved for fiction."""
+
+import re
+from collections.abc import Callable
+from datetime import date, timedelta
+from random import Random
+
+from taulab.core.rows import Value
+
+_GIVEN = """
+Aaliyah Adrian Amara Anders Anika Arjun Beatriz Bilal Bruno Camille Carmen Cedric Chiara Dalia Darius Devon Dmitri
+Elena Emeka Esther Farah Felix Fiona Gabriel Greta Hamza Hana Hector Imani Ines Isaac Jamal Jasmine Joaquin Jonas
+Keiko Kenji Kofi Laila Lars Leona Lucia Malik Marisol Mateo Mei Miriam Nadia Naveen Nikolai Noor Olga Omar Paloma
+Priya Quentin Rafael Renee Rohan Rosa Samir Selma Silas Sofia Tariq Tessa Thandi Tobias Uma Valentin Vera Wendell
+Ximena Yara Yusuf Zofia
+""".split()  # noqa: SIM905
+_FAMILY = """
+Abara Acosta Adeyemi Alvarez Baptiste Barros Bergstrom Bhatt Calloway Castellano Chaudhry Cho Dang Delacroix Demir
+Dlamini Eastwood Eriksen Farrow Fontaine Fujita Galloway Ghosh Guerrero Haddad Halloran Horvath Ibarra Iqbal Jansen
+Jovanovic Kamau Kaplan Kowalczyk Laurent Lindqvist Lombardi Maddox Mensah Moreau Nakamura Navarro Novak Okafor
+Oliveira Osei Pappas Petrov Quintero Rahman Reyes Rosenthal Salazar Sandhu Sorensen Takeda Thackeray Tran Underhill
+Valdez Vasquez Whitlock Wojcik Yamada Yilmaz Zamora
+""".split()  # noqa: SIM905
+_STREETS = """
+Alder Aspen Bellflower Birch Canal Cedar Chestnut Clover Foundry Garnet Harbor Hawthorn Heron Juniper Kestrel Larch
+Laurel Linden Magnolia Meadow Orchard Poplar Quarry Rowan Sycamore Tamarack Walnut Willow
+""".split()  # noqa: SIM905
+_STREET_KINDS = {"St": "Street", "Ave": "Avenue", "Rd": "Road", "Ln": "Lane", "Dr": "Drive", "Ct": "Court"}
+_CITIES = (
+    ("Albany", "NY", "122"),
+    ("Austin", "TX", "787"),
+    ("Boise", "ID", "837"),
+    ("Columbus", "OH", "432"),
+    ("Denver", "CO", "802"),
+    ("Fresno", "CA", "937"),
+    ("Madison", "WI", "537"),
+    ("Omaha", "NE", "681"),
+    ("Raleigh", "NC", "276"),
+    ("Spokane", "WA", "992"),
+    ("Tampa", "FL", "336"),
+    ("Tucson", "AZ", "857"),
+)
+_OLDEST, _ADULT_SPAN_DAYS = date(1950, 1, 1), 55 * 365
+
+
+class Address(Value):
+    street: str
+    city: str
+    state: str
+    zip_code: str
+
+    def __str__(self) -> str:
+        return f"{self.street}, {self.city}, {self.state} {self.zip_code}"
+
+    def tidied(self) -> "Address":
+        """The same for every usual spelling, so that "12 alder st." is graded as "12 Alder Street"."""
+        words = re.sub(r"[.,]", " ", self.street).title().split()
+        street = " ".join(_STREET_KINDS.get(word, word) for word in words)
+        return Address(street, self.city.strip().title(), self.state.strip().upper(), self.zip_code.strip())
+
+
+class Person(Value):
+    name: str
+    email: str
+    phone: str
+    born: date
+    address: Address
+
+
+def some_address(rng: Random) -> Address:
+    city, state, zip_prefix = rng.choice(_CITIES)
+    street = f"{rng.randint(101, 989)} {rng.choice(_STREETS)} {rng.choice(list(_STREET_KINDS.values()))}"
+    return Address(street, city, state, f"{zip_prefix}{rng.randint(1, 39):02}")
+
+
+def people(rng: Random, count: int) -> list[Person]:
+    """Adults born from 1950 to 2004, no two with the same name, email or phone number."""
+    names = rng.sample([(given, family) for given in _GIVEN for family in _FAMILY], count)
+    phones = rng.sample([f"{area}-555-01{line:02}" for area in range(201, 990, 7) for line in range(100)], count)
+    return [
+        Person(
+            name=f"{given} {family}",
+            email=f"{given}.{family}{rng.randint(100, 999)}@example.{rng.choice(['com', 'org', 'net'])}".lower(),
+            phone=phone,
+            born=_OLDEST + timedelta(days=rng.randrange(_ADULT_SPAN_DAYS)),
+            address=some_address(rng),
+        )
+        for (given, family), phone in zip(names, phones, strict=True)
+    ]
+
+
+def id_maker(rng: Random) -> Callable[[str], str]:
+    """A function from a prefix to a fresh id. Ids are random, so that none can be guessed from another."""
+    used: set[str] = set()
+
+    def new_id(prefix: str) -> str:
+        while (candidate := f"{prefix}{rng.randrange(100_000, 1_000_000)}") in used:
+            pass
+        used.add(candidate)
+        return candidate
+
+    return new_id
