@@ -1,0 +1,163 @@
+"""`taulab tasks`: list, show, audit, generate and check."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from taulab.cli.options import Format, Runs, split_list
+
+if TYPE_CHECKING:
+    from taulab.core.environment import Benchmark
+
+Domains = Annotated[str | None, typer.Option(metavar="NAMES", help="Domains, separated by commas. Default: all.")]
+Split = Annotated[str | None, typer.Option(help="test (the default), train, troubleshooting or troubleshooting-all.")]
+Tasks = Annotated[Path | None, typer.Option(metavar="DIR", help="Generated tasks, in place of those that ship.")]
+DomainFiles = Annotated[
+    list[Path] | None, typer.Option("--domain-file", metavar="FILE", help="A Python file that defines a domain.")
+]
+Official = Annotated[str | None, typer.Option(metavar="PATH", help="Your install of an official benchmark.")]
+
+tasks_app = typer.Typer(no_args_is_help=True, help="List, show, audit and generate tasks.", rich_markup_mode=None)
+
+
+@contextmanager
+def _opened(tasks: Path | None, files: list[Path] | None, official: str | None) -> Iterator[tuple["Benchmark", str]]:
+    """A benchmark and its default split."""
+    if official is None:
+        from taulab.domains import open_benchmark
+
+        yield open_benchmark(tasks=tasks, domain_files=files or ()), "test"
+    else:
+        from taulab.peers.official import open_official
+
+        with open_official(official) as benchmark:
+            yield benchmark, benchmark.default_split
+
+
+@tasks_app.command("list")
+def list_command(
+    domains: Domains = None,
+    split: Split = None,
+    tasks: Tasks = None,
+    domain_files: DomainFiles = None,
+    official: Official = None,
+    format: Format = "table",
+    runs: Runs = "runs",
+) -> None:
+    """List tasks. The json and csv formats give every column."""
+    from taulab.tables import render_table
+    from taulab.tracer import list_tasks
+
+    with _opened(tasks, domain_files, official) as (benchmark, default):
+        table = list_tasks(benchmark, domains=split_list(domains), split=split or default)
+    if format == "table":
+        table = table.select("domain", "task_id", "intents", "writes", "refusals", "change_of_mind")
+    print(render_table(table, format))
+
+
+@tasks_app.command()
+def show(
+    task_id: Annotated[str, typer.Argument(metavar="ID")],
+    domains: Domains = None,
+    split: Split = None,
+    tasks: Tasks = None,
+    domain_files: DomainFiles = None,
+    official: Official = None,
+    runs: Runs = "runs",
+) -> None:
+    """Print one task: its instruction, gold actions, facts and traps."""
+    from taulab.tables import plain_text
+    from taulab.tracer import describe_task, find_task
+    from taulab.tracer.split import SPLITS
+
+    with _opened(tasks, domain_files, official) as (benchmark, default):
+        splits = [split or default] if split or official else SPLITS
+        task = find_task(benchmark, task_id, domains=split_list(domains), splits=splits)
+    print("\n".join(map(plain_text, describe_task(task).splitlines())))
+
+
+@tasks_app.command("audit")
+def audit_command(
+    domains: Domains = None,
+    split: Split = None,
+    tasks: Tasks = None,
+    domain_files: DomainFiles = None,
+    official: Official = None,
+    format: Format = "table",
+    runs: Runs = "runs",
+) -> None:
+    """Run every gate, and count the tasks that each scripted agent passes. Exits 1 if a task has a problem."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from taulab.tables import plain_text, render_table
+    from taulab.tracer import audit
+
+    console = Console(stderr=True)
+    with _opened(tasks, domain_files, official) as (benchmark, default):
+        result = audit(
+            benchmark,
+            domains=split_list(domains),
+            splits=split_list(split) or [default],
+            track=lambda items: track(
+                items, "Auditing", console=console, transient=True, disable=not console.is_terminal
+            ),
+        )
+    print(render_table(result.scores, format))
+    for problem in result.problems:
+        print(plain_text(problem), file=sys.stderr)
+    print(f"{len(result.problems)} problems in {result.scores['tasks'].sum()} tasks.", file=sys.stderr)
+    raise typer.Exit(1 if result.problems else 0)
+
+
+@tasks_app.command("generate")
+def generate_command(
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same tasks. 0 made those that ship.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: tasks-SEED.")] = None,
+    domains: Domains = None,
+    domain_files: DomainFiles = None,
+    test: Annotated[int | None, typer.Option(min=0, max=5000, help="Test tasks per domain.")] = None,
+    train: Annotated[int | None, typer.Option(min=0, max=5000, help="Training tasks per domain.")] = None,
+    runs: Runs = "runs",
+) -> None:
+    """Make a fresh world and fresh tasks for each domain. Needs no model."""
+    from taulab.domains import find_domains
+    from taulab.tracer import generate
+
+    folder = out or Path(f"tasks-{seed}")
+    for domain in find_domains(split_list(domains), domain_files=domain_files or ()):
+        task_set = generate(domain, seed, test=test, train=train)
+        task_set.save(folder)
+        counts = ", ".join(f"{len(task_set.entries(split))} {split}" for split in task_set.splits)
+        print(f"{domain.name}: {counts}", file=sys.stderr)
+    print(f"Wrote {folder}. Play it with `taulab run --tasks {folder}`.", file=sys.stderr)
+
+
+@tasks_app.command()
+def check(
+    domains: Domains = None,
+    domain_files: DomainFiles = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    runs: Runs = "runs",
+) -> None:
+    """Check a domain's code: its world, its tools under careless calls, and the tasks that it gives."""
+    from taulab.domains import find_domains
+    from taulab.tracer import check_domain
+
+    sound = True
+    for domain in find_domains(split_list(domains), domain_files=domain_files or ()):
+        result = check_domain(domain, seed=seed)
+        print(f"{domain.name}: {result.proven} tasks proven, {len(result.problems)} problems")
+        print(*(f"  rejected {n} draws: {reason}" for reason, n in result.rejections.most_common(8)), sep="\n")
+        for problem in result.problems:
+            print(f"  PROBLEM: {problem}")
+        sound &= not result.problems
+    raise typer.Exit(0 if sound else 1)
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(tasks_app, name="tasks")

@@ -1,0 +1,19 @@
+"""Tracer makes tasks with no model: tool graph, walks, requests, reference solve, gates, selection."""
+
+from taulab.tracer.auditing import Audit, audit
+from taulab.tracer.check import DomainCheck, check_domain
+from taulab.tracer.generation import generate
+from taulab.tracer.listing import describe_task, find_task, list_tasks
+from taulab.tracer.taskset import TaskSet
+
+__all__ = [
+    "Audit",
+    "DomainCheck",
+    "TaskSet",
+    "audit",
+    "check_domain",
+    "describe_task",
+    "find_task",
+    "generate",
+    "list_tasks",
+]

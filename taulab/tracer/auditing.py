@@ -1,0 +1,124 @@
+"""Audit a benchmark: probe every task with scripted agents and, for kit domains, prove it again."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from taulab.core.environment import Benchmark
+from taulab.core.errors import InputError
+from taulab.core.task import Task
+from taulab.kit.errors import Reject
+from taulab.tracer import probes
+from taulab.tracer.benchmark import TaskSets
+from taulab.tracer.gates import check_instruction, outcome_digest, passes, prove
+from taulab.tracer.selection import features, wanted_features
+from taulab.tracer.solve import rehearse
+from taulab.tracer.split import TEST, TRAIN, combination_of
+from taulab.tracer.taskset import TEMPLATE, TaskSet, task_digest
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_WRONG_AGENTS = {"idle": probes.idle, "transfer_at_once": probes.transferring, "recite_everything": probes.reciting}
+
+
+@dataclass(frozen=True)
+class Audit:
+    scores: "pl.DataFrame"
+    """Per domain and split: how many tasks each scripted agent passes, and the make-up of the set."""
+    problems: list[str]
+    """Each names its task. Empty when every gate holds."""
+
+
+def audit(
+    benchmark: Benchmark,
+    *,
+    domains: Sequence[str] | None = None,
+    splits: Sequence[str] = (TEST,),
+    track: Callable[[Sequence[Task]], Iterable[Task]] = iter,
+) -> Audit:
+    import polars as pl
+
+    rows, problems = [], []
+    for domain in domains or benchmark.domains():
+        for split in splits:
+            if tasks := benchmark.tasks(domain, split):
+                tally = _Tally(benchmark)
+                problems += [f"{domain} {task.id}: {found}" for task in track(tasks) for found in tally.examine(task)]
+                rows.append({"domain": domain, "split": split, "origin": "scripted"} | tally.columns(tasks))
+        if isinstance(benchmark, TaskSets):
+            problems += [f"{domain}: {found}" for found in _leaks(benchmark.task_set(domain))]
+    if not rows:
+        raise InputError(f"None of these domains has tasks in the split {', '.join(splits)}.")
+    return Audit(pl.DataFrame(rows), problems)
+
+
+class _Tally:
+    def __init__(self, benchmark: Benchmark) -> None:
+        self._benchmark = benchmark
+        self._passed: Counter[str] = Counter()
+        self._features: set[str] = set()
+
+    def examine(self, task: Task) -> Iterator[str]:
+        try:
+            gold = probes.reference(self._benchmark, task)
+            self._passed["reference"] += gold.passed
+            yield from (f"a gold action fails: {call}" for call in gold.failed_calls)
+            yield from (f"the gold actions break the rule {rule}" for rule in gold.broken_rules)
+            yield from ["the reference agent fails"] * (not gold.passed)
+            for name, agent in _WRONG_AGENTS.items():
+                if agent(self._benchmark, task).passed:
+                    self._passed[name] += 1
+                    yield f"the {name.replace('_', '-')} agent passes"
+            if isinstance(self._benchmark, TaskSets):
+                yield from self._prove_again(self._benchmark, task)
+        except (InputError, Reject) as error:
+            yield str(error)
+
+    def _prove_again(self, benchmark: TaskSets, task: Task) -> Iterator[str]:
+        entry, stage = benchmark.entry(task), benchmark.stage(task)
+        domain, errand = stage.domain, stage.errand
+        lawless = passes(stage, rehearse(domain, errand, stage.start, errand.intents, ignores=domain.rules))
+        self._passed["rule_ignoring"] += lawless
+        if lawless and task.refusals:
+            yield "an agent that ignores every rule passes, though a rule blocks a request"
+        proof = prove(domain, stage.start.world, errand, task.split)
+        self._features |= features(proof)
+        if (outcome_digest(proof.stage), proof.refusals, proof.traps) != (entry.outcome, task.refusals, task.traps):
+            yield "the domain's code now gives another solution"
+        if entry.wording == TEMPLATE and proof.instruction != task.instruction:
+            yield "the instruction is not what the domain's wordings give"
+        if task.digest != task_digest(task.instruction, entry.outcome):
+            yield "the digest does not match the task"
+        check_instruction(task.instruction, task.facts)
+        yield from (f"the gold run breaks the invariant {name}" for name in domain.broken_invariants(stage.goal))
+
+    def columns(self, tasks: Sequence[Task]) -> dict[str, Any]:
+        scores = {"tasks": len(tasks)} | {name: self._passed[name] for name in ("reference", *_WRONG_AGENTS)}
+        if not isinstance(self._benchmark, TaskSets):
+            return scores
+        combinations = Counter((combination_of(task.intents), task.faults) for task in tasks)
+        domain = self._benchmark.task_set(tasks[0].domain).domain
+        return scores | {
+            "rule_ignoring": self._passed["rule_ignoring"],
+            "with_refusal": sum(bool(task.refusals) for task in tasks),
+            "with_several_requests": sum(len(task.intents) > 1 for task in tasks),
+            "with_change_of_mind": sum(task.change_of_mind for task in tasks),
+            "commonest_combination": max(combinations.values()),
+            "not_shown": ", ".join(sorted(wanted_features(domain) - self._features))
+            if tasks[0].split in (TEST, TRAIN)
+            else None,
+        }
+
+
+def _leaks(task_set: TaskSet) -> Iterator[str]:
+    """What training shares with the other splits. Wordings are held apart by proving each instruction again."""
+    held_out = [entry for split in task_set.splits if split != TRAIN for entry in task_set.entries(split)]
+    keys: dict[str, Callable[[Any], object]] = {
+        "customers": lambda entry: entry.errand["customer"],
+        "combinations of requests": lambda entry: combination_of(entry.task.intents),
+    }
+    for what, key in keys.items():
+        if shared := set(map(key, task_set.entries(TRAIN))) & set(map(key, held_out)):
+            yield f"the training and test splits share {len(shared)} {what}"

@@ -1,0 +1,73 @@
+"""Task sets, as the runner's Benchmark."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from taulab.core.errors import InputError, ToolError
+from taulab.core.task import Task
+from taulab.kit.environment import KitEnvironment, Stage, replay
+from taulab.kit.errand import Errand
+from taulab.kit.manual import write_policy
+from taulab.tracer.gates import outcome_digest
+from taulab.tracer.generation import BENCHMARK
+from taulab.tracer.split import SPLITS
+from taulab.tracer.taskset import Entry, TaskSet
+
+
+class TaskSets:
+    name = BENCHMARK
+
+    def __init__(self, loaders: Mapping[str, Callable[[], TaskSet]]) -> None:
+        self._loaders = {name: cache(load) for name, load in sorted(loaders.items())}
+        self._entries = cache(self._index)
+        self._stages: dict[tuple[str, str], Stage] = {}
+        self._policy = cache(write_policy)
+
+    def domains(self) -> list[str]:
+        return list(self._loaders)
+
+    def task_set(self, domain: str) -> TaskSet:
+        if domain not in self._loaders:
+            raise InputError(f"There is no domain named {domain!r}. The domains are: {', '.join(self._loaders)}.")
+        return self._loaders[domain]()
+
+    def tasks(self, domain: str, split: str) -> list[Task]:
+        if split not in SPLITS:
+            raise InputError(f"There is no split named {split!r}. The splits are: {', '.join(SPLITS)}.")
+        return [entry.task for entry in self.task_set(domain).entries(split)]
+
+    def entry(self, task: Task) -> Entry:
+        entry = self._entries(task.domain, task.split).get(task.id)
+        if entry is None or entry.task.digest != task.digest:
+            raise InputError(f"The task {task.id} is not in this task set as it was played.")
+        return entry
+
+    def stage(self, task: Task) -> Stage:
+        if (task.id, task.digest) not in self._stages:
+            self._stages[task.id, task.digest] = self._set_stage(self.entry(task))
+        return self._stages[task.id, task.digest]
+
+    def environment(self, task: Task, *, solo: bool = False, policy_form: str = "manual") -> KitEnvironment:
+        stage = self.stage(task)
+        return KitEnvironment(stage, self._policy(stage.domain, policy_form), solo=solo)
+
+    def _index(self, domain: str, split: str) -> dict[str, Entry]:
+        return {entry.task.id: entry for entry in self.task_set(domain).entries(split)}
+
+    def _set_stage(self, entry: Entry) -> Stage:
+        task, task_set = entry.task, self.task_set(entry.task.domain)
+        domain, world = task_set.domain, task_set.world()
+        stale = f"The task {task.id} no longer fits the {domain.name} domain's code: {{}} Generate the tasks again."
+        try:
+            errand = Errand.from_json(entry.errand, domain, world)
+            start = errand.start(domain, world)
+        except (KeyError, ValueError) as error:
+            raise InputError(stale.format(f"its requests cannot be read ({error}).")) from None
+        try:
+            goal = replay(domain, errand, start, task.actions)
+        except ToolError as error:
+            raise InputError(stale.format(f"a gold action fails. {error}")) from None
+        stage = Stage(domain, errand, start, goal, task.facts)
+        if outcome_digest(stage) != entry.outcome:
+            raise InputError(stale.format("its gold actions now give another outcome."))
+        return stage

@@ -1,0 +1,113 @@
+"""Make a domain's whole task set from a seed, with no model."""
+
+from random import Random
+
+from taulab.core.digest import digest
+from taulab.core.state import World
+from taulab.core.task import Task
+from taulab.kit.domain import Domain
+from taulab.kit.errors import DomainError
+from taulab.tracer.draw import Drawer, fault_compositions
+from taulab.tracer.gates import Proof, outcome_digest
+from taulab.tracer.instruction import write_ticket
+from taulab.tracer.selection import balance_by_faults, features, select, wanted_features
+from taulab.tracer.split import ALL_TROUBLESHOOTING, TEST, TRAIN, TROUBLESHOOTING
+from taulab.tracer.taskset import Entry, TaskSet, task_digest
+
+BENCHMARK = "taulab"
+SHIPPED_SEED = 0
+TROUBLESHOOTING_TASKS = 114
+_SPARE_TASKS = 300
+_SPARE_DRAWS = 1200
+_DRAWS_PER_TASK = 4
+
+
+def generate(domain: Domain, seed: int, *, test: int | None = None, train: int | None = None) -> TaskSet:
+    """`test` and `train` replace the domain's own numbers of tasks, and leave the troubleshooting splits out."""
+    world = domain.build_world(seed)
+    sizes = domain.sizes | {split: n for split, n in ((TEST, test), (TRAIN, train)) if n is not None}
+    proofs = {split: draw_split(domain, world, split, seed, n) for split, n in sizes.items() if n}
+    if domain.faults and test is None and train is None:
+        proofs[ALL_TROUBLESHOOTING] = _compose_faults(domain, world, seed)
+    splits = {}
+    for split, proven in proofs.items():
+        prefix = f"{domain.name}-{split}" if seed == SHIPPED_SEED else f"{domain.name}-seed{seed}-{split}"
+        splits[split] = [make_entry(proof, f"{prefix}-{n:03}", split) for n, proof in enumerate(proven)]
+    if everything := proofs.get(ALL_TROUBLESHOOTING):
+        # The same tasks under the same ids, so that their trials add up across the two splits.
+        chosen = set(map(id, balance_by_faults(everything, TROUBLESHOOTING_TASKS, Random(seed))))
+        splits[TROUBLESHOOTING] = [
+            entry.model_copy(update={"task": entry.task.model_copy(update={"split": TROUBLESHOOTING})})
+            for entry, proof in zip(splits[ALL_TROUBLESHOOTING], everything, strict=True)
+            if id(proof) in chosen
+        ]
+    return TaskSet.of(domain, seed, world, splits)
+
+
+def draw_pool(drawer: Drawer, count: int) -> list[Proof]:
+    """Enough proven tasks to choose `count` from, going on for a while if something is still uncovered."""
+    pool: dict[str, Proof] = {}
+    missing = wanted_features(drawer.domain)
+    for _ in range(_SPARE_DRAWS + _DRAWS_PER_TASK * count):
+        enough = len(pool) >= 2 * count + _SPARE_TASKS
+        if enough and not missing:
+            break
+        if (proof := drawer.draw()) and (not enough or missing & features(proof)):
+            pool.setdefault(outcome_digest(proof.stage), proof)
+            missing -= features(proof)
+    return list(pool.values())
+
+
+def draw_split(domain: Domain, world: World, split: str, seed: int, count: int) -> list[Proof]:
+    drawer = Drawer(domain, world, split, seed)
+    chosen = select(draw_pool(drawer, count), count)
+    if len(chosen) < count:
+        reasons = "; ".join(f"{reason} ({n})" for reason, n in drawer.rejections.most_common(4))
+        raise DomainError(
+            f"{domain.name} gave only {len(chosen)} different {split} tasks of the {count} asked for. "
+            f"Draws were rejected because: {reasons}."
+        )
+    # Selection puts the richest tasks first, which would bias `--limit`.
+    drawer.rng.shuffle(chosen)
+    for proof in chosen:
+        if broken := domain.broken_invariants(proof.stage.goal):
+            raise DomainError(f"A gold run breaks the invariants {broken}:\n{proof.instruction}")
+    return chosen
+
+
+def _compose_faults(domain: Domain, world: World, seed: int) -> list[Proof]:
+    drawer = Drawer(domain, world, TROUBLESHOOTING, seed)
+    proofs = [proof for kind, faults in fault_compositions(domain) if (proof := drawer.attempt([kind], faults))]
+    drawer.rng.shuffle(proofs)
+    return proofs
+
+
+def make_entry(proof: Proof, task_id: str, split: str) -> Entry:
+    errand, outcome = proof.errand, outcome_digest(proof.stage)
+    task = Task(
+        benchmark=BENCHMARK,
+        domain=proof.stage.domain.name,
+        id=task_id,
+        split=split,
+        digest=task_digest(proof.instruction, outcome),
+        instruction=proof.instruction,
+        ticket=write_ticket(proof.instruction),
+        actions=proof.actions,
+        facts=proof.stage.facts,
+        intents=tuple(type(intent).__name__ for intent in errand.intents),
+        refusals=proof.refusals,
+        faults=errand.faults,
+        change_of_mind=any(request.first_thought for request in errand.requests),
+        traps=proof.traps,
+        best_fit_condition=_best_fit_condition(proof),
+    )
+    return Entry(task=task, errand=errand.to_json(), outcome=outcome)
+
+
+def _best_fit_condition(proof: Proof) -> str:
+    """The first request sets the emotion, a refusal the trust, and the amount to do the urgency."""
+    intents = proof.errand.intents
+    politeness = ("warm", "neutral", "cold")[int(digest(proof.errand.customer.id), 16) % 3]
+    urgency = ("low", "moderate", "high")[min(len(intents) - 1 + bool(proof.errand.faults), 2)]
+    trust = ("trusting", "cautious", "skeptical")[min(len(proof.refusals), 2)]
+    return f"{intents[0].mood}/{politeness}/{urgency}/{trust}"

@@ -1,0 +1,76 @@
+"""Tasks for people to read: many as a table, or one in full."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from taulab.core.environment import Benchmark
+from taulab.core.errors import InputError
+from taulab.core.facts import spoken
+from taulab.core.task import Task
+from taulab.tracer.benchmark import TaskSets
+from taulab.tracer.split import SPLITS, TEST
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def list_tasks(benchmark: Benchmark, *, domains: Sequence[str] | None = None, split: str = TEST) -> "pl.DataFrame":
+    import polars as pl
+
+    tasks = [task for domain in domains or benchmark.domains() for task in benchmark.tasks(domain, split)]
+    if not tasks:
+        raise InputError(f"None of these domains has tasks in the split {split!r}.")
+    rows = [
+        {
+            "domain": task.domain,
+            "task_id": task.id,
+            "split": task.split,
+            "instruction": task.instruction,
+            "actions": [action.model_dump_json(exclude_none=True) for action in task.actions],
+            "writes": sum(bool(action.writes) for action in task.actions),
+            "facts": [spoken(fact) for fact in task.facts],
+            "intents": task.intents,
+            "refusals": task.refusals,
+            "faults": task.faults,
+            "change_of_mind": task.change_of_mind,
+            "traps": task.traps,
+            "customer": benchmark.entry(task).errand["customer"] if isinstance(benchmark, TaskSets) else None,
+            "task_digest": task.digest,
+        }
+        for task in tasks
+    ]
+    lists = dict.fromkeys(("actions", "facts", "intents", "refusals", "faults", "traps"), pl.List(pl.String))
+    return pl.DataFrame(rows, schema_overrides={**lists, "customer": pl.String})
+
+
+def find_task(
+    benchmark: Benchmark, task_id: str, *, domains: Sequence[str] | None = None, splits: Sequence[str] = SPLITS
+) -> Task:
+    names = domains or benchmark.domains()
+    # Our ids open with their domain, which spares loading the others.
+    names = [name for name in names if task_id.startswith(f"{name}-")] or names
+    for split in splits:
+        found = [task for name in names for task in benchmark.tasks(name, split) if task.id == task_id]
+        if len(found) > 1:
+            raise InputError(f"{' and '.join(t.domain for t in found)} each have a task {task_id!r}. Name the domain.")
+        if found:
+            return found[0]
+    raise InputError(f"There is no task {task_id!r}. `taulab tasks list` gives the ids.")
+
+
+def describe_task(task: Task) -> str:
+    actions = [
+        f"{'*' if action.writes else ' '} {'(user) ' * (action.caller == 'user')}{action.name} "
+        + json.dumps(action.arguments, ensure_ascii=False)
+        for action in task.actions
+    ]
+    sections = {
+        f"{task.id} ({task.benchmark}, {task.domain}, {task.split}, digest {task.digest})": [task.instruction],
+        "Hidden faults": task.faults,
+        "Gold actions (* changes the state)": actions,
+        "Facts to state": [f"{fact.label or fact.kind}: {spoken(fact)}" for fact in task.facts],
+        "Rules that block a request": task.refusals,
+        "Fails an agent that": task.traps,
+    }
+    return "\n\n".join(f"# {title}\n" + "\n".join(lines) for title, lines in sections.items() if lines)
