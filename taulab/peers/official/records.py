@@ -1,31 +1,32 @@
-"""A peer's task, as the worker lists it, becomes ours."""
+"""A peer's task, as the worker lists it, becomes ours. Its digest is the one that an imported result would have."""
 
 from typing import Any
 
-from taulab.core.digest import digest
-from taulab.core.task import Action, Fact, Task
+from taulab.core.task import Fact, Task
+from taulab.peers.official.worker.tau_family import RESPOND
+from taulab.peers.tasks import tau2_task, tau_bench_task
 
-LABELS = ("emotion_leaf", "dimension_politeness", "dimension_urgency", "dimension_trust_in_agent")
+CONDITION_PARTS = ("emotion", "politeness", "urgency", "trust")
 
 
 def read_task(benchmark: str, domain: str, split: str, entry: dict[str, Any], writes: dict[str, bool]) -> Task:
+    """`writes` is what the peer declares of its tools, which is surer than their names."""
     record = entry["record"]
-    if benchmark == "tau-bench":
-        actions = [(a["name"], a["kwargs"], "assistant") for a in record["actions"] if a["name"] != "respond"]
-        facts, labels = record["outputs"], {}
-    else:
-        criteria = record["evaluation_criteria"] or {}
-        actions = [(a["name"], a["arguments"], a["requestor"]) for a in criteria.get("actions") or ()]
-        facts, labels = criteria.get("communicate_info") or (), record["user_scenario"].get("emotion_metadata") or {}
+    task = tau_bench_task(record) if benchmark == "tau-bench" else tau2_task(record)
+    labels = [task.labels[part] for part in CONDITION_PARTS if part in task.labels]
     return Task(
         benchmark=benchmark,
         domain=domain,
         split=split,
         id=entry["id"],
-        digest=digest(record),
+        digest=task.digest,
         instruction=entry["instruction"],
         ticket=record.get("ticket"),
-        actions=tuple(Action(name=n, arguments=a, caller=c, writes=writes.get(n)) for n, a, c in actions),
-        facts=tuple(Fact(kind="text", value=fact) for fact in facts),
-        best_fit_condition="/".join(labels[key] for key in LABELS) if labels else None,
+        actions=tuple(
+            action.model_copy(update={"writes": writes.get(action.name, action.writes)})
+            for action in task.actions
+            if (benchmark, action.name) != ("tau-bench", RESPOND)
+        ),
+        facts=tuple(Fact(kind="text", value=fact) for fact in entry["facts"]),
+        best_fit_condition="/".join(labels) if len(labels) == len(CONDITION_PARTS) else task.labels.get("emotion"),
     )

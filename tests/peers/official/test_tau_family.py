@@ -7,10 +7,10 @@ from tests.peers.official.installs import says, task_named
 HANG = '{"peg": "1", "coats": ["rain"]}'
 
 
-def test_tasks_are_numbered_and_their_writes_are_observed(cloakroom):
+def test_tasks_are_numbered_and_words_are_no_gold_call(cloakroom):
     first, second = cloakroom.tasks("coats", "test")
     assert (cloakroom.name, first.id, second.id) == ("tau-bench", "0", "1")
-    assert [(action.name, action.writes) for action in first.actions] == [("peek", False), ("hang", True)]
+    assert [action.name for action in first.actions] == ["peek", "hang"]
     assert first.actions[1].arguments["coats"] == ["rain"]
     assert [action.name for action in second.actions] == ["fetch_manager"]
 

@@ -69,7 +69,12 @@ class Tau2Peer:
             for name in toolkit.tools
         }
         tasks = [
-            {"id": task.id, "instruction": _instruction(task.user_scenario), "record": task.model_dump(mode="json")}
+            {
+                "id": task.id,
+                "instruction": _instruction(task.user_scenario),
+                "facts": getattr(task.evaluation_criteria, "communicate_info", None) or [],
+                "record": task.model_dump(mode="json"),
+            }
             for task in self._tasks_by_id(domain, split).values()
         ]
         return {"tasks": tasks, "writes": writes}

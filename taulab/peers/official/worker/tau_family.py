@@ -2,8 +2,6 @@
 
 import copy
 import importlib
-import pickle
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ from .errors import UnusableError
 
 # The action that speaks to the user, which is no tool.
 RESPOND = "respond"
-CALLS_TO_TELL_A_READ = 3
 
 
 class TauPeer:
@@ -27,12 +24,16 @@ class TauPeer:
         return splits
 
     def tasks(self, domain: str, split: str) -> dict[str, Any]:
-        episode = self.episode(domain, split, "0")
         tasks = [
-            {"id": str(index), "instruction": task.instruction, "record": task.model_dump(mode="json")}
-            for index, task in enumerate(episode.env.tasks)
+            {
+                "id": str(index),
+                "instruction": task.instruction,
+                "facts": task.outputs,
+                "record": task.model_dump(mode="json"),
+            }
+            for index, task in enumerate(self.episode(domain, split, "0").env.tasks)
         ]
-        return {"tasks": tasks, "writes": _observe_writes(episode)}
+        return {"tasks": tasks, "writes": {}}
 
     def episode(self, domain: str, split: str, task: str, solo: bool = False, form: str = "manual") -> "TauEpisode":
         if solo or form != "manual":
@@ -89,21 +90,3 @@ class TauEpisode:
             "missing_facts": missing,
             "differences": [] if state_ok else differences(grader.data, self.env.data),
         }
-
-
-def _observe_writes(episode: TauEpisode) -> dict[str, bool]:
-    """τ-bench does not say which tools write, so try each on a few gold actions, in a world that is thrown away."""
-    writes: dict[str, bool] = {}
-    tried: Counter[str] = Counter()
-    before = pickle.loads(pickle.dumps(episode.env.data))
-    for action in (action for task in episode.env.tasks for action in task.actions):
-        if writes.get(action.name) or tried[action.name] >= CALLS_TO_TELL_A_READ:
-            continue
-        failed = episode.call("assistant", action.name, copy.deepcopy(action.kwargs))["error"]
-        changed = episode.env.data != before
-        if changed:
-            episode.env.data = pickle.loads(pickle.dumps(before))
-        if not failed:
-            tried[action.name] += 1
-            writes[action.name] = changed
-    return writes
