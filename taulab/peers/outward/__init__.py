@@ -1,0 +1,1 @@
+"""Write stored episodes in the peers' formats."""
