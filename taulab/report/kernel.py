@@ -1,0 +1,131 @@
+"""Execute notebooks with papermill, in a kernel of the interpreter that runs taulab."""
+
+import copy
+import json
+import logging
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient.exceptions import DeadKernelError
+
+from taulab.report.notebooks import Notebook
+
+NAME = "python3"
+# Altair's default renderer loads its scripts from the web.
+_STARTUP = "__import__('altair').renderers.enable('svg');"
+
+# Its own reading of a parameters cell, which is not used, warns of any line with a second equals sign.
+logging.getLogger("papermill").addFilter(lambda record: not record.getMessage().startswith("Unable to parse line"))
+
+
+def write_kernel_spec(folder: Path) -> Path:
+    """Describe this interpreter as a kernel, so that none need be installed and no environment activated."""
+    command = [sys.executable, "-Xfrozen_modules=off", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    settings = [f"--IPKernelApp.exec_lines={_STARTUP}", "--HistoryManager.hist_file=:memory:"]
+    kernels = folder / "kernels"
+    (kernels / NAME).mkdir(parents=True)
+    spec = {"argv": command + settings, "display_name": "Python 3 (taulab)", "language": "python"}
+    (kernels / NAME / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+    return kernels
+
+
+@dataclass(frozen=True)
+class Failure:
+    cell: int | None
+    error: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.error}{'' if self.cell is None else f' in code cell {self.cell}'}: {self.message}"
+
+
+class Kernel:
+    """One process for many notebooks, since importing the libraries takes longer than most pages do."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        specs = KernelSpecManager(kernel_dirs=[str(write_kernel_spec(folder))])
+        # Sockets in a private folder, where the system has them, keep other users of the machine out.
+        sockets = {} if sys.platform == "win32" or len(str(folder)) > 80 else {"transport": "ipc", "ip": f"{folder}/s"}
+        self._manager = AsyncKernelManager(kernel_name=NAME, kernel_spec_manager=specs, **sockets)
+
+    def start(self) -> None:
+        run_sync(self._manager.start_kernel)()
+
+    def stop(self) -> None:
+        if self._manager.has_kernel:
+            run_sync(self._manager.shutdown_kernel)(now=True)
+
+    def execute(self, notebook: Notebook, parameters: dict[str, Any]) -> tuple[nbformat.NotebookNode, Failure | None]:
+        if not self._manager.has_kernel:
+            self.start()
+        node = copy.deepcopy(notebook.node)
+        node.metadata.kernelspec = {"name": NAME, "display_name": "Python 3", "language": "python"}
+        # Each notebook starts with no names defined, as it would in a kernel of its own.
+        node.cells.insert(0, nbformat.v4.new_code_cell("get_ipython().reset(new_session=False)", id="taulab-reset"))
+        source, executed = self._folder / "source.ipynb", self._folder / "executed.ipynb"
+        nbformat.write(node, source)
+
+        failure = None
+        try:
+            papermill.execute_notebook(
+                source,
+                executed,
+                parameters,
+                kernel_name=NAME,
+                km=self._manager,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                start_timeout=300,
+            )
+        except papermill.PapermillExecutionError as error:
+            failure = Failure(None, error.ename, error.evalue)
+        except DeadKernelError:
+            self.stop()
+            return notebook.node, Failure(None, "DeadKernelError", "the kernel died, perhaps for lack of memory")
+        node = nbformat.read(executed, as_version=4)
+        failed = _tidy(node)
+        # A user's notebook may have changed the process in ways that clearing its names does not undo.
+        if not notebook.is_shipped:
+            self.stop()
+        return node, failure and Failure(failed, failure.error, failure.message)
+
+
+def _tidy(node: nbformat.NotebookNode) -> int | None:
+    """Drop what belongs to this execution alone and number the cells from 1. Returns the number of one that failed."""
+    node.cells = [
+        cell
+        for cell in node.cells
+        if cell.get("id") != "taulab-reset" and "papermill-error-cell-tag" not in cell.metadata.get("tags", ())
+    ]
+    node.metadata.pop("papermill", None)
+    failed = None
+    for number, cell in enumerate((cell for cell in node.cells if cell.get("execution_count")), start=1):
+        cell.execution_count = number
+        for output in cell.outputs:
+            if "execution_count" in output:
+                output.execution_count = number
+            if output.output_type == "error":
+                failed = number
+    return failed
+
+
+@contextmanager
+def running_kernel() -> Iterator[Kernel]:
+    with tempfile.TemporaryDirectory(prefix="taulab-") as folder:
+        kernel = Kernel(Path(folder))
+        try:
+            kernel.start()
+            yield kernel
+        finally:
+            kernel.stop()

@@ -1,0 +1,104 @@
+"""What every report says about its episodes, their sources and the statistics."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from taulab import __version__
+from taulab.report import words
+from taulab.report.blocks import Table
+from taulab.report.document import Document, name_files
+from taulab.report.parts import Part, to_part
+from taulab.report.scope import Scope
+from taulab.report.site import write
+from taulab.tables import render_table
+
+_STATISTICS = (
+    "For a task played n times with c successes under one agent, simulator and emotion condition, pass^k is"
+    " C(c,k)/C(n,k); trials under different conditions were never pooled. Scores were averaged over a task's"
+    " conditions, then over the tasks of a domain, then over domains with equal weight. Intervals are 95% Bayesian"
+    " bootstrap intervals over tasks within domains, with half a pseudo-task at each end and a small-sample"
+    " widening. Comparisons were paired by task and tested with a two-sided sign-flip test, with Holm's correction over"
+    " each comparison's rows, at the 5% level. Where the design allowed, the variance of an episode's outcome was"
+    " split into task, emotion, simulator, interaction and rerun components by unbiased moment estimates, with"
+    " intervals from the task bootstrap without pseudo-tasks."
+)
+
+
+def contents(scope: Scope) -> str:
+    """One sentence on what the scope holds."""
+    size = scope.size
+    players = [
+        words.count(len(levels), noun)
+        for noun, levels in (("agent", scope.levels("model")), ("simulator", scope.simulators))
+        if levels
+    ]
+    unscored = size["episodes"] - size["scored"]
+    return (
+        words.count(size["episodes"], f"{scope.origin} episode" if scope.origin else "episode")
+        + (f" of {words.listing(players)}" if players else "")
+        + f" on {words.count(size['tasks'], 'task')}"
+        + (f" in {size['domains']} domains" if size["domains"] > 1 else "")
+        + (f" of {scope.benchmark}" if scope.benchmark else "")
+        + (f", of which {unscored:,} ended in an error and went unscored" if unscored else "")
+    )
+
+
+def paragraph(scopes: Sequence[Scope], where: str) -> str:
+    sentences = [f"We analysed {'; and, separately, '.join(map(contents, scopes))}, with taulab {__version__}."]
+    if where:
+        sentences.append(f"Episodes were selected by the condition: {where}.")
+    if any(scope.origin for scope in scopes):
+        sentences.append("Scripted and synthetic episodes check the tools, and are not results of a model.")
+    if any(scope.size["scored"] < scope.size["episodes"] for scope in scopes):
+        sentences.append("Unscored episodes were left out of the estimates.")
+    return " ".join([*sentences, _STATISTICS])
+
+
+def write_methods(scopes: Sequence[Scope], where: str, folder: Path) -> Document:
+    """Save the paragraph as text and LaTeX, and return its page."""
+    text = paragraph(scopes, where) if scopes else _STATISTICS
+    write(folder / "methods.txt", text + "\n")
+    write(folder / "methods.tex", _latex(text) + "\n")
+
+    parts: list[Part] = [
+        _prose("<h2>Methods paragraph</h2>"),
+        {"kind": "text", "text": text},
+        _prose('<p class="more">Saved as <a href="methods.txt">text</a> and as <a href="methods.tex">LaTeX</a>.</p>'),
+    ]
+    notes: dict[str, list[str]] = {}
+    for run in {run.name: run for scope in scopes for run in scope.runs}.values():
+        for note in run.notes:
+            notes.setdefault(note, []).append(run.name)
+    if notes:
+        parts.append(_prose("<h2>Credit and limits</h2>"))
+        several = len({name for names in notes.values() for name in names}) > 1
+        parts += [
+            {"kind": "text", "text": f"{words.listing(names)}: {note}" if several else note}
+            for note, names in notes.items()
+        ]
+    if scopes:
+        parts += [_prose("<h2>Runs</h2>"), to_part(_runs(scopes))]
+    document = Document("methods", "Data and methods", parts, has_notebook=False)
+    name_files(document)
+    return document
+
+
+def _runs(scopes: Sequence[Scope]) -> Table:
+    query = (
+        "select run, origin, benchmark, count(distinct model) as agents, count(distinct (domain, task_id)) as tasks,"
+        " count(*) as episodes, count(*) - count(success) as unscored from episodes group by all order by all"
+    )
+    frame = pl.concat(scope.results.sql(query) for scope in scopes)
+    counts = {column.capitalize(): column for column in ("agents", "tasks", "episodes", "unscored")}
+    return Table("runs", frame, "The runs in this report.", keys=["run", "origin", "benchmark"], show=counts)
+
+
+def _prose(markup: str) -> Part:
+    return {"kind": "prose", "markup": markup}
+
+
+def _latex(text: str) -> str:
+    """Escaped as the only cell of a table is."""
+    return render_table(pl.DataFrame({"text": [text]}), "latex").splitlines()[4].removesuffix(r" \\")

@@ -1,0 +1,204 @@
+"""Who scores best, how reliably, in which domains, and at what cost."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from taulab import charts
+from taulab.report import published, words
+from taulab.report.blocks import Block, Figure, Finding, Limits, NotApplicable, Table
+from taulab.report.pages.common import estimated, is_published, keys, require_positive
+from taulab.report.scope import Scope, describe, per_scope
+
+_SETTINGS_IN_WORDS = 2
+_FEW_TASKS = 30
+
+
+@per_scope
+def _scores(scope: Scope) -> pl.DataFrame:
+    return scope.results.summary(by=scope.by())
+
+
+def _pass(scope: Scope, k: int) -> pl.DataFrame:
+    require_positive(k=k)
+    rows = _scores(scope).filter(metric="pass^k", k=k).sort("estimate", descending=True, maintain_order=True)
+    return estimated(rows, "estimate", f"No task has {words.count(k, 'scored trial')}, so pass^{k} is unknown.")
+
+
+def _settings(scope: Scope, ranked: pl.DataFrame) -> list[tuple[dict[str, Any], pl.DataFrame]]:
+    """The rows that can be ranked against each other, the largest group first. Sampling may differ by agent."""
+    own = [] if charts.telling(ranked, scope.by(), given=scope.by(without=["sampling"])) else ["sampling"]
+    columns = scope.by(without=["model", *own])
+    groups = ranked.partition_by(columns) if columns else [ranked]
+    groups.sort(key=lambda group: (-group.height, -group["episodes"].sum()))
+    return [({column: group[column][0] for column in columns}, group) for group in groups]
+
+
+def _same_tasks(scope: Scope) -> bool:
+    query = "select count(distinct (domain, task_id)) as tasks from episodes group by model"
+    return bool(scope.results.sql(query)["tasks"].min() == scope.size["tasks"])
+
+
+def finding(scope: Scope, *, k: int = 1) -> Iterator[Block]:
+    ranked = _pass(scope, k)
+    settings = _settings(scope, ranked)
+    sentences = [_standing(scope, setting, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
+    details = [sentences[0][1], *map(" ".join, sentences[1:])]
+    if len(settings) > _SETTINGS_IN_WORDS:
+        details.append(f"Over all {len(settings)} settings, pass^{k} runs from {words.span(ranked['estimate'])}.")
+    same_tasks = _same_tasks(scope)
+    if not same_tasks:
+        details.append("The agents did not all play the same tasks, so their scores are not like for like.")
+    yield Finding(sentences[0][0], [text for text in (*details, _reliability(scope, *settings[0])) if text])
+    yield Limits(list(_limits(scope, ranked)))
+
+
+def _standing(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame, k: int) -> tuple[str, str]:
+    best = rows.row(0, named=True)
+    under = f"With {describe(setting, setting)}, " if setting else ""
+    score = f"pass^{k} of {words.percent(best['estimate'])} ({words.interval(best)})"
+    name = words.name_of(best["model"]) if best["model"] else ("the agent" if under else "The agent")
+    if rows.height == 1:
+        return f"{under}{name} has a {score} on {words.count(best['tasks'], 'task')}.", ""
+    tied = rows.filter((pl.col("estimate") - best["estimate"]).abs() < 1e-9)["model"]
+    lead = f"{words.listing(tied)} tie for the highest" if len(tied) > 1 else f"{name} has the highest"
+    return f"{under}{lead} score of {rows.height} agents, a {score}.", _lead(scope.where(**setting), rows, k)
+
+
+def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
+    best = rows["model"][0]
+    if rows["model"].null_count():
+        return ""
+    tests = scope.results.compare("model", best, by=[], k=k).drop_nulls("p_holm")
+    if tests.is_empty():
+        return "The agents share no task, so no paired test can order them."
+    level = tests.filter(pl.col("verdict") != "lower").sort("difference", descending=True)["level"]
+    if tests.height == 1:
+        return f"Paired by task, {tests['level'][0]} differs from it by {words.tested(tests.row(0, named=True))}" + (
+            ", which could be chance." if len(level) else "."
+        )
+    if level.is_empty():
+        return f"Paired tests with Holm's correction put {best} ahead of all {tests.height} others."
+    return (
+        f"Paired tests with Holm's correction put {best} ahead of {tests.height - len(level) or 'none'} of the"
+        f" {tests.height} others. They do not put it ahead of {words.listing(level)}."
+    )
+
+
+def _reliability(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame) -> str:
+    key = {column: rows[column][0] for column in scope.by()}
+    curve = _scores(scope).filter(*(pl.col(name).eq_missing(value) for name, value in key.items()), metric="pass^k")
+    # Only where the same cells enter both figures.
+    curve = curve.filter(pl.col("cells_left_out") == curve["cells_left_out"][0])
+    if curve.height < 2:
+        return ""
+    once, always = curve.row(0, named=True), curve.row(-1, named=True)
+    return (
+        f"{f'With {describe(setting, setting)}, ' if setting else ''}{key['model'] or 'the agent'} solves a task"
+        f" {words.percent(once['estimate'])} of the time in one trial, and {words.percent(always['estimate'])} of the"
+        f" time in all of {always['k']} (pass^{always['k']}; {words.interval(always)})."
+    )
+
+
+def _limits(scope: Scope, ranked: pl.DataFrame) -> Iterator[str]:
+    if scope.origin:
+        yield f"How any model performs: these episodes are {scope.origin}."
+    most = _scores(scope).filter(metric="pass^k").drop_nulls("estimate")["k"].max()
+    if most == 1:
+        yield "Reliability over repeated trials: no task was scored twice under one condition. Use --trials 3."
+    else:
+        yield f"Reliability beyond {most!s} trials, the most that any task was played under one condition."
+    if (fewest := min(ranked["tasks"])) < _FEW_TASKS:
+        yield f"Anything precise: some scores rest on only {words.count(fewest, 'task')}."
+    if not scope.origin:
+        yield "How the agents do with people, or with another simulator. The intervals cover other tasks like these."
+
+
+def ranking(scope: Scope, *, k: int = 1) -> Iterator[Block]:
+    ranked = _pass(scope, k)
+    caption = f"pass^{k} with its 95% interval, averaged over tasks and then over domains."
+    yield Figure("ranking", charts.leaderboard(ranked, k=k), caption)
+    counts = {"Tasks": "tasks", "Scored episodes": "episodes", "Errors": "errors"}
+    every_row = _scores(scope).filter(metric="pass^k", k=k).sort("estimate", descending=True, nulls_last=True)
+    yield Table("ranking", every_row, caption, scope.by(), {f"pass^{k}": words.with_interval(), **counts})
+
+
+def curves(scope: Scope) -> Iterator[Block]:
+    scores = _scores(scope)
+    estimated(
+        scores.filter(pl.col("k") > 1, metric="pass^k"), "estimate", "A curve needs two or more trials of a task."
+    )
+    yield Figure("pass-k", charts.pass_k(scores), "The chance that all k trials of a task succeed, with 95% bands.")
+    shown = {"Metric": "metric", "k": "k", "Estimate": words.with_interval(), "Tasks": "tasks"}
+    yield Table("pass-k", scores, "Every metric at every k, with 95% intervals.", scope.by(), shown)
+
+
+def domains(scope: Scope, *, k: int = 1) -> Iterator[Block]:
+    if scope.size["domains"] < 2:
+        raise NotApplicable("The episodes are all from one domain.")
+    ranked, by = _pass(scope, k), scope.by()
+    scores = scope.results.summary(by=[*by, "domain"]).filter(metric="pass^k")
+    panel = [column for column in ("simulator", "arm") if column in by]
+    label = [column for column in by if column not in panel]
+    ordered = ranked.select(label).unique(maintain_order=True)
+    ordered = ordered.join(scores.filter(k=k), on=label, nulls_equal=True, maintain_order="left_right")
+    chart = charts.heatmap(ordered, label=label, column="domain", panel=panel, title=f"pass^{k}")
+    yield Figure("domains", chart, f"pass^{k} in each domain, in percent. The table has the intervals.")
+
+    setting, rows = _settings(scope, ranked)[0]
+    leader = scores.filter(*(pl.col(column).eq_missing(rows[column][0]) for column in by)).drop_nulls("estimate")
+    if leader["k"].n_unique() > 1:
+        chart = charts.curves(leader, x="k", x_title="Trials, k", title="pass^k", panel="domain")
+        under = f" with {describe(setting, setting)}" if setting else ""
+        yield Figure("domain-curves", chart, f"pass^k of {words.name_of(rows['model'][0])}{under}, with 95% bands.")
+    shown = {"k": "k", "pass^k": words.with_interval(), "Tasks": "tasks"}
+    yield Table("domains", scores, "pass^k by domain, with 95% intervals.", [*by, "domain"], shown)
+
+
+def cost(scope: Scope, *, k: int = 1) -> Iterator[Block]:
+    by = scope.by()
+    joined = _pass(scope, k).join(_costs(scope), on=by, nulls_equal=True, maintain_order="left")
+    priced = joined.filter(pl.col("cost") > 0)
+    if priced.is_empty():
+        raise NotApplicable("No episode records what the agent cost.")
+    panel = [column for column in ("simulator", "arm") if column in by]
+    chart = charts.scatter(
+        priced,
+        x="cost",
+        x_title="Agent's cost per episode, US$ (logarithmic)",
+        label=[column for column in by if column not in panel],
+        panel=panel,
+        title=f"pass^{k}, with 95% interval",
+    )
+    source = "published token totals at October 2026 list prices" if is_published(scope) else "stored costs"
+    unpriced = set(joined["model"]) - set(priced["model"])
+    caption = (
+        f"pass^{k} against the agent's mean cost, from {source}; the simulator's cost is not included."
+        " The dashed line joins the agents that no cheaper one outscores."
+        + (f" Left out for want of a price: {words.count(len(unpriced), 'agent')}." if unpriced else "")
+    )
+    yield Figure("cost", chart, caption)
+    shown = {
+        f"pass^{k}": words.with_interval(),
+        "US$ per episode": words.written("cost", lambda dollars: f"{dollars:.4f}"),
+        "Episodes with a cost": words.written("share_priced"),
+    }
+    yield Table("cost", priced, "Score and mean cost per episode.", keys(priced, by), shown)
+
+
+def _costs(scope: Scope) -> pl.DataFrame:
+    columns = ", ".join(dict.fromkeys([*scope.by(), "run", "simulator", "domain"]))
+    totals = scope.results.sql(
+        f"select {columns}, count(*) as played, count(agent_cost) as priced, sum(agent_cost) as dollars"
+        " from episodes where success is not null group by all"
+    )
+    if is_published(scope):
+        listed = published.costs().with_columns(run=pl.lit(published.RUN))
+        totals = totals.join(listed, on=["run", "simulator", "model", "domain"], how="left").with_columns(
+            priced=pl.when(pl.col("cost").is_null()).then("priced").otherwise("played"),
+            dollars=pl.coalesce(pl.col("cost") * pl.col("played"), "dollars"),
+        )
+    return totals.group_by(scope.by()).agg(
+        cost=(pl.sum("dollars") / pl.sum("priced")).fill_nan(None), share_priced=pl.sum("priced") / pl.sum("played")
+    )
