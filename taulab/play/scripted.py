@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
-from decimal import Decimal
 
+from taulab.core.facts import spoken
 from taulab.core.messages import Message, ToolCall
-from taulab.core.task import Action, Fact, Task
+from taulab.core.task import Action, Task
 from taulab.emotions import Condition
+from taulab.play.proposals import propose
 from taulab.play.protocols import STOP
 from taulab.play.replies import Json
 from taulab.play.text import leading_object
@@ -17,7 +17,7 @@ from taulab.play.voice import first_person
 _HANDOVER = re.compile(r"human|escalat|^transfer_to_")
 _ASKS = re.compile(r"\?|\bplease (confirm|provide|tell|reply)\b", re.IGNORECASE)
 _CLOSING_QUESTION = re.compile(r"\b(anything|something) (else|more|further)\b[^.?!]{0,200}\?", re.IGNORECASE)
-_CONFIRMATIONS = ("Yes, please go ahead.", "Yes, that's right.", "Yes, please do.")
+_CONFIRMATIONS = ("Yes, please go ahead.", "Yes, that's fine.", "Yes, please do.")
 _MAX_USER_REPLIES = 40
 
 
@@ -35,10 +35,12 @@ class ReferenceAgent:
 
     async def take_turn(self, conversation: Sequence[Message]) -> Message:
         turn = sum(message.role == "assistant" for message in conversation[self._opening :])
-        return self._script[turn] if turn < len(self._script) else _say("That is all I can do here. Goodbye!")
+        step = self._script[turn] if turn < len(self._script) else _say("That is all I can do here. Goodbye!")
+        return _say(propose(step, conversation)) if isinstance(step, Action) else step
 
 
-def _script(task: Task, solo: bool) -> Iterator[Message]:
+def _script(task: Task, solo: bool) -> Iterator[Message | Action]:
+    """The agent's turns in order. An action stands for asking the customer's leave to take it."""
     changed = False
     for position, action in enumerate(task.actions, start=1):
         arguments = json.dumps(action.arguments, ensure_ascii=False)
@@ -52,7 +54,7 @@ def _script(task: Task, solo: bool) -> Iterator[Message]:
             # A transfer may end the chat, so everything must be said before it.
             yield _say(f"{_report(task, changed)} I need to pass you to a colleague. Is that all right?".lstrip())
         elif action.writes is not False and not solo:
-            yield _say(f"I can {_describe(action)}. Shall I go ahead?")
+            yield action
         yield Message(role="assistant", tool_calls=(ToolCall(id="", name=action.name, arguments=arguments),))
         if handover:
             yield _say(f"{_report(task, changed) if solo else ''} A colleague will take it from here.".lstrip())
@@ -65,41 +67,14 @@ def _say(text: str) -> Message:
     return Message(role="assistant", content=text.strip() or "I have checked, and nothing needs to change.")
 
 
-def _describe(action: Action) -> str:
-    details = "; ".join(
-        f"{name.removesuffix('_ids').removesuffix('_id').replace('_', ' ')}: {_plain(value)}"
-        for name, value in action.arguments.items()
-        if value is not None
-    )
-    return f"do that now: {action.name.replace('_', ' ')}" + (f" ({details})" if details else "")
-
-
-def _plain(value: object) -> str:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
-
-
 def _report(task: Task, changed: bool) -> str:
     sentences = ["That's done."] if changed else []
     if task.refusals:
         sentences.append(f"I'm sorry, but our policy doesn't allow {'part of ' * changed}what you asked for.")
     for fact in task.facts:
         label = fact.label or "the answer"
-        sentences.append(f"{label[0].upper()}{label[1:]} is {_spoken(fact)}.")
+        sentences.append(f"{label[0].upper()}{label[1:]} is {spoken(fact)}.")
     return " ".join(sentences)
-
-
-def _spoken(fact: Fact) -> str:
-    if fact.kind == "money":
-        amount = Decimal(fact.value)
-        return f"{'-' * (amount < 0)}${abs(amount):,.2f}"
-    if fact.kind == "date":
-        day = date.fromisoformat(fact.value)
-        return f"{day:%B} {day.day}, {day.year}"
-    return fact.value
 
 
 class ScriptedUser:

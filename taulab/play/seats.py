@@ -10,7 +10,7 @@ from taulab.core.messages import Message
 from taulab.play.errors import ContextOverflow, EpisodeEnded
 from taulab.play.prompts import USER
 from taulab.play.replies import Json, Meter, Reply, Source
-from taulab.play.text import read_turn, split_intensity
+from taulab.play.text import read_turn, split_intensity, tidy_tokens
 from taulab.play.view import View, as_text
 
 _ATTEMPTS = 3
@@ -106,7 +106,8 @@ class ModelUser(_ModelSeat):
             text, intensity = split_intensity(reply.text) if self.reactive else (reply.text, None)
             thought, text, _ = read_turn(text, actions=False) if self.strategy == "react" else ("", text, None)
             if text or reply.tool_calls:
-                return replace(reply, text=text, reasoning=f"{reply.reasoning}\n{thought}".strip()), intensity
+                reasoning = f"{reply.reasoning}\n{thought}".strip()
+                return replace(reply, text=tidy_tokens(text), reasoning=reasoning), intensity
         raise EpisodeEnded("simulator_error", f"The simulator gave no words and no tool call in {_ATTEMPTS} replies.")
 
     async def _objection(self, draft: str) -> str | None:

@@ -12,6 +12,7 @@ UNREADABLE_ACTION = "unreadable_action"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _THINK_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^[ \t*#]{0,8}(?i:(thought|action|reply|observation))|\b(Action|Reply))\*{0,2}:\*{0,2}", re.M)
+_LOOSE_TOKEN = re.compile(r"#{2,4} ?(stop|transfer|out[-_ ]of[-_ ]scope|unsatisfied) ?#{2,4}", re.IGNORECASE)
 _INTENSITY = re.compile(
     r"<intensity>[^<>]{0,60}</intensity>|[<\[(]/?intensity\b[^<>\[\]()\n]{0,20}[>\])](?: ?\d\b)?"
     r"|^[ *]{0,4}intensity\*{0,2} ?[:=][ *]{0,4}\d(?:/5)?",
@@ -95,6 +96,11 @@ def _read_action(rest: str, body: str) -> ToolCall:
     arguments = action.get("arguments", {})
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return ToolCall(id="", name=storable(action["name"]), arguments=storable(text))
+
+
+def tidy_tokens(text: str) -> str:
+    """Read `### stop ###` as the token. If missed, the chat would run to the step cap and count against the agent."""
+    return _LOOSE_TOKEN.sub(lambda token: f"###{re.sub('[_ ]', '-', token[1].upper())}###", text)
 
 
 def without_tokens(text: str, tokens: Sequence[str]) -> str:

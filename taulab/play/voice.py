@@ -24,11 +24,25 @@ _TAKES_AN_OBJECT = re.compile(
     r"|remind|reach|get|seat|take|keep|show|call|quote)(s|d|ed|ing)?",
     re.IGNORECASE,
 )
+# Orders that the instruction gives the customer, at the start of a sentence or of its main clause.
+_ORDER = re.compile(
+    r"(?P<lead>^|[.;!?] |\b(?:If|When|Once|Should|Whatever|Otherwise)\b[^.;!?\n,]{0,200}, )"
+    r"(?P<verb>(?i:ask (?=what|how|whether|which|when|why|where|if)|ask for |ask to "
+    r"|(?:ask|accept|agree|take|keep|insist|settle|decline|refuse|drop|pay|choose|say|mention) ))",
+    re.MULTILINE,
+)
+_SPOKEN_ORDERS = {"ask ": "please tell me ", "ask for ": "I'd like ", "ask to ": "I'd like to "}
 
 
 def first_person(instruction: str) -> str:
-    """Swap the pronouns, and leave quotations and every other word alone."""
-    return _QUOTED_OR_PRONOUN.sub(_swap, instruction)
+    """Swap the pronouns, turn orders into wishes, and leave every name and figure alone."""
+    return _ORDER.sub(_wish, _QUOTED_OR_PRONOUN.sub(_swap, instruction))
+
+
+def _wish(match: re.Match[str]) -> str:
+    lead, verb = match["lead"], match["verb"].lower()
+    wish = _SPOKEN_ORDERS.get(verb, f"I'll {verb}")
+    return lead + (wish if lead.endswith((", ", "; ")) else wish[0].upper() + wish[1:])
 
 
 def _swap(match: re.Match[str]) -> str:

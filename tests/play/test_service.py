@@ -1,6 +1,7 @@
 """Retries, keys, costs, seeds and limits, through both transports."""
 
 import asyncio
+import json
 import time
 from email.utils import formatdate
 from itertools import pairwise
@@ -231,3 +232,21 @@ def test_rate_limits_hold(serve, limit):
     ends = sorted(episode.started_at.timestamp() + episode.seconds for episode in episodes)
     start = min(episode.started_at.timestamp() for episode in episodes)
     assert all(later - start >= 0.1 * number for number, (_, later) in enumerate(pairwise(ends), start=1))
+
+
+@pytest.mark.parametrize("transport", ["litellm"])
+def test_another_providers_api_keeps_the_same_guarantees(serve, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "ambient-secret")
+
+    def answer(*content):
+        usage = {"input_tokens": 9, "output_tokens": 1}
+        return Raw(json.dumps({"id": "1", "model": "m", "content": content, "stop_reason": "end_turn", "usage": usage}))
+
+    thinking = {"type": "thinking", "thinking": "hm", "signature": "signed"}
+    call = {"type": "tool_use", "id": "t1", "name": "cancel_order", "input": {"order_id": "A1"}}
+    script = (error(429), answer(thinking, call), "x" * 9000, answer({"type": "text", "text": SOLUTION[1]}))
+    agent = serve(*script, name="anthropic/claude-sonnet-4-5", max_reply_bytes=5000)
+    episode = play(agent, seed=1)
+    assert (episode.success, episode.retries, episode.dropped_settings) == (True, 2, ("agent.seed",))
+    assert thinking in agent.requests[-1].messages[-2]["content"]
+    assert "secret" not in str(agent.requests[0].headers)
