@@ -12,12 +12,16 @@ from taulab.core.errors import InputError
 from taulab.results.selection import Selection, literal, quote
 from taulab.stats.cells import KIND, ORIGINS, SETUP_COLUMNS, TASK_COLUMNS, UNREAL_ORIGINS, Cells
 
+_MOST_LISTED = 50
 _KIND = f"CASE WHEN origin IN ({', '.join(map(literal, UNREAL_ORIGINS))}) THEN origin END"
 _ORIGIN_BIT = " ".join(f"WHEN {literal(name)} THEN {1 << bit}" for bit, name in enumerate(ORIGINS))
 
 
-def load_cells(selection: Selection, further: Mapping[str, str], quantity: str | None = None) -> Cells:
-    """`further` maps names to the SQL of more columns that divide cells. `quantity` stands in for success."""
+def load_cells(selection: Selection, further: Mapping[str, str], quantity: str | None, prompts: bool) -> Cells:
+    """`further` maps names to the SQL of more columns that divide cells. `quantity` stands in for success.
+
+    The digests of the `prompts` are the costliest column to read, and only a comparison of emotions needs them.
+    """
     setup = {name: quote(name) for name in SETUP_COLUMNS} | {KIND: _KIND} | dict(further)
     task = {name: quote(name) for name in TASK_COLUMNS}
     total = "count(*) FILTER (success)::INTEGER" if quantity is None else f"coalesce(fsum(({quantity})::DOUBLE), 0)"
@@ -29,7 +33,7 @@ def load_cells(selection: Selection, further: Mapping[str, str], quantity: str |
             bool_or(coalesce(confounded, false)) AS confounded,
             coalesce(min({_digest("task_digest")}), 0) AS first_digest,
             coalesce(max({_digest("task_digest")}), 0) AS last_digest,
-            coalesce(min({_digest("prompt_digest")}), 0) AS prompt
+            coalesce(min({_digest("prompt_digest" if prompts else "NULL")}), 0) AS prompt
         FROM episodes GROUP BY 1, 2"""
     )
     if counts.is_empty():
@@ -38,8 +42,13 @@ def load_cells(selection: Selection, further: Mapping[str, str], quantity: str |
     if not counts["successes"].is_finite().all():
         raise InputError(f"The quantity `{quantity}` is not a finite number for every episode.")
     # These are read second, so they cover the counts even while a run is being written.
-    setups, tasks = _distinct(selection, setup), _distinct(selection, task)
-    counts = counts.with_columns(setup=_positions(counts["setup"], setups), task=_positions(counts["task"], tasks))
+    tasks = _distinct(selection, task)
+    counts = counts.with_columns(task=_positions(counts["task"], tasks))
+    # In a crossed design one task has met every set-up, and only its episodes need be read.
+    enough = tasks["task_id"].gather(counts.group_by("setup").agg(pl.col("task").min())["task"]).unique()
+    sample = f"task_id IN ({', '.join(map(literal, enough))})" if len(enough) <= _MOST_LISTED else "true"
+    setups = _distinct(selection, setup, sample)
+    counts = counts.with_columns(setup=_positions(counts["setup"], setups))
     return Cells.from_parts(setups.drop("_hash"), tasks.drop("_hash"), counts)
 
 
@@ -51,10 +60,12 @@ def _digest(column: str) -> str:
     return f"CASE WHEN {column} IS NOT NULL THEN (hash({column}) >> 1)::BIGINT END"
 
 
-def _distinct(selection: Selection, columns: Mapping[str, str]) -> pl.DataFrame:
+def _distinct(selection: Selection, columns: Mapping[str, str], condition: str = "true") -> pl.DataFrame:
     listed = ", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())
     hashed = _hash({name: quote(name) for name in columns})
-    frame = selection.query(f"SELECT {hashed} AS _hash, * FROM (SELECT DISTINCT {listed} FROM episodes)")
+    frame = selection.query(
+        f"SELECT {hashed} AS _hash, * FROM (SELECT DISTINCT {listed} FROM episodes WHERE {condition})"
+    )
     if nested := [name for name, dtype in frame.schema.items() if dtype.is_nested()]:
         raise InputError(f"{nested[0]} holds lists, so a table cannot be split by it.")
     if frame["_hash"].is_duplicated().any():

@@ -19,6 +19,7 @@ from taulab.results.selection import Selection, equals, quote
 from taulab.results.usage import with_usage
 from taulab.stats.cells import Cells
 from taulab.stats.comparisons import compare_mean
+from taulab.stats.matching import EMOTION_FACTOR
 from taulab.stats.resampling import RATE, Resampler
 from taulab.stats.summaries import mean
 from taulab.store import Store
@@ -226,7 +227,8 @@ class Results:
 
     def _cells(self, by: By, *others: str, quantity: str | None = None) -> tuple[Cells, Aliases]:
         aliases = Aliases(self._selection, [*(_names(by) or ()), *others])
-        return load_cells(self._selection, aliases.sql, quantity), aliases
+        prompts = any(aliases.one(name) in EMOTION_FACTOR for name in others)
+        return load_cells(self._selection, aliases.sql, quantity, prompts), aliases
 
     def _quantity(self, quantity: str, scored_only: bool) -> tuple[str, bool]:
         sql = f"CASE WHEN success IS NOT NULL THEN ({quantity}\n) END" if scored_only else f"({quantity}\n)"

@@ -65,8 +65,8 @@ class Selection:
         for name in names:
             if name.lower() not in known:
                 self.require_episodes()
-                close = difflib.get_close_matches(name.lower(), [*known, "agent"], n=1)
-                guess = f" Did you mean {known.get(close[0], 'model')}?" if close else ""
+                close = difflib.get_close_matches(name.lower(), [*known, "agent"], n=2, cutoff=0.75)
+                guess = f" Did you mean {' or '.join(known.get(each, 'model') for each in close)}?" if close else ""
                 raise InputError(f'There is no column {name!r}.{guess} `taulab sql "describe episodes"` lists them.')
         return list(dict.fromkeys(known[name.lower()] for name in names))
 

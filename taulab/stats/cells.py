@@ -195,6 +195,14 @@ def _origin_name(bits: int) -> str | None:
     return "+".join(name for bit, name in enumerate(ORIGINS) if bits >> bit & 1) or None
 
 
+def renumber(keys: Ints) -> tuple[Ints, Ints]:
+    """The sorted distinct keys, and each key's position among them. Dense keys need no sort."""
+    if keys.max(initial=0) > 16 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.bincount(keys) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+
+
 def means_by(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
     counts = np.bincount(keys)
     present = np.flatnonzero(counts)

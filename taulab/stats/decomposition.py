@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from taulab.stats.cells import EMOTION_COLUMNS, NEVER_POOLED, OTHER_FACTORS, Cells, Floats, Ints, means_by
+from taulab.stats.cells import EMOTION_COLUMNS, NEVER_POOLED, OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
 from taulab.stats.groups import check_group, table, varying, with_benchmark
 from taulab.stats.notices import AnalysisNote, Findings, describe, warn
 from taulab.stats.resampling import Estimate, Resampler, percentiles, task_weights
@@ -105,7 +105,7 @@ class _Axis:
     @classmethod
     def of(cls, grid: Ints, level: Ints) -> "_Axis":
         levels = level.max() + 1
-        lines, line = np.unique(grid * levels + level, return_inverse=True)
+        lines, line = renumber(grid * levels + level)
         return cls(level, line, np.bincount(lines // levels))
 
 
@@ -122,7 +122,7 @@ class _Grids:
     @classmethod
     def of(cls, cells: Cells, rows: Ints, agents: Ints, simulators: Ints) -> "_Grids":
         setup = cells.setup[rows]
-        grids, grid = np.unique(agents[setup] * cells.tasks.height + cells.task[rows], return_inverse=True)
+        grids, grid = renumber(agents[setup] * cells.tasks.height + cells.task[rows])
         axes = (_Axis.of(grid, codes[setup]) for codes in (cells.condition, simulators))
         return cls(rows, grid, grids % cells.tasks.height, *axes)
 
@@ -158,7 +158,7 @@ def _components(cells: Cells, grids: _Grids, resampler: Resampler) -> Iterator[d
     r, s = (means_by(axis.line, centred)[1][axis.line] for axis in (conditions, simulators))
     noise_per_degree = grids.mean(p * (1 - p) / (n - 1)) / (conditions.size * simulators.size)
 
-    tasks, task = np.unique(grids.task, return_inverse=True)
+    tasks, task = renumber(grids.task)
     domains = cells.domain[tasks]
     weights = task_weights(domains, resampler.weights)
     grid_weights = (weights / np.bincount(task))[task]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from taulab.stats.cells import EMOTION_COLUMNS, NEUTRAL, Cells, Floats, Ints, means_by
+from taulab.stats.cells import EMOTION_COLUMNS, NEUTRAL, Cells, Floats, Ints, means_by, renumber
 from taulab.stats.groups import check_group, split_columns, table
 from taulab.stats.notices import AnalysisError, Findings, note
 from taulab.stats.resampling import Resampler
@@ -44,7 +44,7 @@ def association(
         tasks, scores = cells.task_means(rows, pass_hat(cells.successes[rows], cells.trials[rows], 1))
         label_of = np.zeros(cells.tasks.height, np.int64)
         label_of[cells.task[rows]] = codes[cells.setup[rows]]
-        levels, labels = np.unique(label_of[tasks], return_inverse=True)
+        levels, labels = renumber(label_of[tasks])
         heading = {**key, "origin": cells.origin(rows), "label": label, "tasks": len(tasks), "levels": len(levels)}
         results.append(
             heading | (_explained(scores, labels, cells.domain[tasks], resampler) if len(levels) > 1 else {})
@@ -57,7 +57,7 @@ def association(
 
 
 def _explained(scores: Floats, labels: Ints, domains: Ints, resampler: Resampler) -> dict[str, Any]:
-    domains = np.unique(domains, return_inverse=True)[1]
+    domains = renumber(domains)[1]
     residuals = scores - means_by(domains, scores)[1][domains]
     total, sizes = residuals @ residuals, np.bincount(labels)
     if total < 1e-12:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from taulab.stats.cells import EMOTION_COLUMNS, KIND, NEUTRAL, OTHER_FACTORS, Cells, Floats, Ints, means_by
+from taulab.stats.cells import EMOTION_COLUMNS, KIND, NEUTRAL, OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
 from taulab.stats.groups import varying, with_benchmark
 from taulab.stats.notices import AnalysisError, AnalysisNote, Findings, describe, listing, note
 
@@ -75,14 +75,14 @@ def find_contrasts(
     baselines = matcher.split(np.flatnonzero(in_baseline).tolist(), common)
     shown = [name for name in varying(cells, factors) if name != KIND] if by is None else []
     contrasts: dict[tuple[Any, ...], Contrast] = {}
-    for key, setups in cells.groups([*columns, on]):
-        level, setups = key.pop(on), setups[~in_baseline[setups]]
-        if not len(setups) or not _is_level(cells, on, level, setups, findings):
+    for (_, level, *values), setups in matcher.split(np.flatnonzero(~in_baseline), ["benchmark", on, *columns]).items():
+        key = dict(zip(columns, values, strict=True))
+        if not _is_level(cells, on, level, setups, findings):
             continue
         others = baselines.get(tuple(matcher.setups[setups[0]][name] for name in common))
         if not others:
             findings.add("Played in only one arm, and left out", describe({**key, on: level}), AnalysisNote)
-        for match in matcher.match(others, setups.tolist()) if others else ():
+        for match in matcher.match(others, setups) if others else ():
             heading = key | {name: match.shared.get(name) for name in shown}
             kinds = tuple(matcher.setups[arm[0]][KIND] for arm in (match.level, match.baseline))
             contrast = contrasts.setdefault((*heading.values(), level, *kinds), Contrast(heading, level, kinds))
@@ -121,7 +121,7 @@ def _scores_by_key(
     scores = score(rows)
     known = ~np.isnan(scores[0])
     keys = cells.task[rows] + (cells.condition[cells.setup[rows]] * cells.tasks.height if with_condition else 0)
-    distinct, key = np.unique(keys[known], return_inverse=True)
+    distinct, key = renumber(keys[known])
     return distinct, np.array([means_by(key, row[known])[1] for row in scores])
 
 
@@ -153,7 +153,7 @@ def _spells(wanted: Any, level: Any) -> bool:
     return str(wanted) == str(level)
 
 
-def _is_level(cells: Cells, on: str, level: Any, setups: Ints, findings: Findings) -> bool:
+def _is_level(cells: Cells, on: str, level: Any, setups: list[int], findings: Findings) -> bool:
     if level is None and not (on in EMOTION_FACTOR and cells.in_arm(NEUTRAL)[setups].all()):
         rows = cells.rows(setups)
         count = cells.trials[rows].sum() + cells.errors[rows].sum()

@@ -25,7 +25,8 @@ RATE: Bounds = (0.0, 1.0)
 RATE_DIFFERENCE: Bounds = (-1.0, 1.0)
 
 _KEPT_DRAWS = 30_000_000
-_DRAWS_AT_ONCE = 2_000_000
+# Products of this size stay in the cache and on one thread. Larger ones ran six times slower on a busy machine.
+_PRODUCT_SIZE = 250_000
 _MOST_OUTCOMES = 2**20
 # Sums that are equal on paper must fall in one pattern, whatever their order of addition.
 _DECIMALS = 11
@@ -151,7 +152,7 @@ class Resampler:
     ) -> NDArray[np.floating]:
         """rows @ W, where W holds an independent row of draws for each count."""
         streams = self._streams(counts.tolist(), stream, draw)
-        step = max(_DRAWS_AT_ONCE // self.resamples, 1)
+        step = max(_PRODUCT_SIZE // (len(rows) * self.resamples), 4)
         blocks = (rows[:, start : start + step] for start in range(0, len(counts), step))
         products = (block @ np.array([next(streams) for _ in block.T]) for block in blocks)
         return sum(products, start=next(products))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from taulab.stats.cells import OTHER_FACTORS, Cells, Floats, Ints, means_by
+from taulab.stats.cells import OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
 from taulab.stats.groups import check_group, split_columns, table, warn_if_confounded
 from taulab.stats.notices import AnalysisNote, Findings, describe
 from taulab.stats.resampling import RATE, Bounds, Resampler
@@ -93,7 +93,7 @@ def _across_emotions(
 ) -> Iterator[dict[str, Any]]:
     """Conditions are drawn within one task, agent and simulator; those units are then averaged like cells."""
     scored = rows[cells.trials[rows] > 0]
-    units, unit = np.unique(players[cells.setup[scored]] * cells.tasks.height + cells.task[scored], return_inverse=True)
+    units, unit = renumber(players[cells.setup[scored]] * cells.tasks.height + cells.task[scored])
     conditions = np.bincount(unit)
     most = int(conditions.max(initial=0))
     if most < 2:

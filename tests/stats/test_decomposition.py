@@ -1,0 +1,94 @@
+import numpy as np
+import polars as pl
+import pytest
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import anova_lm
+
+from taulab import stats
+from tests.support.cells import cells, grid, only, said, stack
+
+
+def counts(tasks=8, conditions=3, simulators=2, trials=3):
+    return np.random.default_rng(tasks).integers(0, trials + 1, (tasks, conditions, simulators))
+
+
+def parts(frame, **options):
+    return dict(said(stats.variance, frame, **options)[0].select("component", "variance").rows())
+
+
+def test_the_parts_are_those_of_a_three_way_anova():
+    frame = grid(counts(), 3)
+    episodes = frame.join(pl.DataFrame({"trial": range(3)}), how="cross")
+    episodes = episodes.with_columns(y=(pl.col("trial") < pl.col("successes")).cast(float)).to_pandas()
+    anova = anova_lm(ols("y ~ task_id * condition * simulator", episodes).fit())
+    error = anova.loc["Residual", "mean_sq"]
+    expected = (anova["sum_sq"] - anova["df"] * error) / len(episodes)
+    table = stats.variance(frame)
+    for name, term in {"emotion": "condition", "simulator": "simulator", "interaction": "condition:simulator"}.items():
+        row = only(table, component=name)
+        assert [row["common"], row["task_specific"]] == pytest.approx([expected[term], expected[f"task_id:{term}"]])
+        assert row["variance"] == pytest.approx(expected[term] + expected[f"task_id:{term}"])
+    assert only(table, component="rerun")["variance"] == pytest.approx(error)
+    assert table["share"].sum() == pytest.approx(1)
+
+
+def test_rerun_is_the_usual_gap():
+    frame = grid(counts(), 3, domain=list("aaaaaabb"))
+    once, twice = said(stats.summary, frame, [], k=[1, 2])[0].filter(metric="pass^k")["estimate"]
+    assert parts(frame)["rerun"] == pytest.approx(once - twice)
+
+
+@pytest.mark.parametrize(
+    ("shape", "nulls", "advice"),
+    [
+        ({"conditions": 1}, {"emotion", "interaction"}, "--emotions"),
+        ({"simulators": 1}, {"simulator", "interaction"}, "--simulator"),
+        ({"trials": 1}, {"task", "emotion", "simulator", "interaction", "rerun"}, "--trials"),
+    ],
+)
+def test_what_the_design_cannot_identify_is_null_with_the_run_that_would(shape, nulls, advice):
+    table = stats.variance(grid(counts(**shape), shape.get("trials", 3)))
+    missing = table.filter(pl.col("variance").is_null())
+    assert set(missing["component"]) == nulls
+    assert all(advice in note for note in missing["note"])
+
+
+def test_tasks_may_have_different_conditions_but_then_share_no_emotion_effect():
+    frame = grid(counts(), 3)
+    own = frame.with_columns(condition=pl.col("condition") + pl.col("task_id"))
+    assert parts(own) == pytest.approx(parts(frame))
+    table = stats.variance(own)
+    assert only(table, component="emotion")["common"] is None
+    assert only(table, component="simulator")["common"] is not None
+
+
+def test_tasks_with_holes_or_a_single_level_are_left_out_and_counted():
+    whole = grid(counts(), 3)
+    broken = [
+        grid(counts(1), 3, first_task=10).head(5),
+        grid(counts(1, conditions=1), 3, first_task=11),
+        grid(counts(1, trials=1), 1, first_task=12),
+    ]
+    table, text = said(stats.variance, stack(whole, *broken))
+    assert dict(table.select("component", "variance").rows()) == parts(whole)
+    assert set(table.select("tasks", "tasks_left_out").rows()) == {(8, 3)}
+    assert "3 tasks" in text
+
+
+def test_a_setting_tied_to_the_simulator_counts_as_part_of_it():
+    frame = grid(counts(), 3)
+    table, text = said(stats.variance, frame.with_columns(sampling="temperature of " + pl.col("simulator")))
+    assert dict(table.select("component", "variance").rows()) == parts(frame)
+    assert "sampling changes with the simulator" in text
+
+
+def test_two_set_ups_of_one_model_are_decomposed_apart():
+    frame = stack(grid(counts(), 3, agent_strategy="act"), grid(3 - counts(9), 3, agent_strategy="react"))
+    table = stats.variance(frame).filter(agent_strategy="act")
+    assert dict(table.select("component", "variance").rows()) == parts(grid(counts(), 3))
+    assert "averaged over agent_strategy" in said(stats.variance, frame, [])[1]
+
+
+def test_an_agent_that_always_fails_has_no_shares():
+    table = stats.variance(cells([0, 0], 3))
+    assert table["share"].null_count() == 5 and only(table, component="rerun")["variance"] == 0
