@@ -38,7 +38,7 @@ class Manifest(BaseModel):
     folded: int = 0
     """Journal entries up to this number are in the parts already."""
     replaced_cost: float = 0
-    """What was paid for attempts that have since been played again."""
+    """What was paid for attempts that were given up, or have since been played again."""
 
 
 def check_run_name(name: str) -> str:

@@ -74,15 +74,15 @@ class Store:
             return self._commit(held, Manifest(run=run, folded=folded, replaced_cost=cost), episodes)
 
     @contextmanager
-    def writer(self, run: Run, *, reconcile: Callable[[Run, Run], Run] | None = None) -> Iterator[Writer]:
+    def writer(self, run: Run, *, reconcile: Callable[[Run], Run] | None = None) -> Iterator[Writer]:
         """Open a run, new or not, to store episodes as they finish.
 
-        If it exists, `reconcile(stored, run)` is called under the lock, and raises or gives the description to record.
+        If it exists, `reconcile(stored)` is called under the lock, and raises or gives the description to record.
         """
         with hold(self._files, run.name) as held:
             manifest = Manifest(run=run)
             if held.found:
-                described = reconcile(held.found.manifest.run, run) if reconcile else run
+                described = reconcile(held.found.manifest.run) if reconcile else run
                 manifest = held.found.manifest.model_copy(update={"run": described})
             held.tidy()
             held.commit(manifest)

@@ -69,6 +69,16 @@ class Writer:
                 self._note(row)
             self._compact_if_due()
 
+    def has_attempt(self, episode_id: str) -> bool:
+        """Whether this episode is stored unscored."""
+        return episode_id in self._unscored
+
+    def add_cost(self, dollars: float) -> None:
+        """Record what was paid for episodes that were given up before they ended."""
+        with self._mutex:
+            self._append(Entry(self._number + 1, [], dollars))
+            self.cost += dollars
+
     def reserve(self, size: int) -> None:
         """Set disk space aside, to be given up if the disk fills, so that episodes under way can still be stored."""
         if self._held.files.filesystem is None:
@@ -84,6 +94,7 @@ class Writer:
                 self._compaction.result()
             if self._waiting:
                 self._compactor.fold(self._waiting)
+                self._waiting = []
             self._compactor.merge(closing=True)
 
     def _append(self, entry: Entry) -> None:

@@ -1,0 +1,60 @@
+"""Where a run's tasks come from. A new kind of Benchmark is one more case in `Source.open`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from taulab.core.environment import Benchmark
+from taulab.core.errors import InputError
+from taulab.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Source:
+    """Absolute paths and nothing else, so that a worker can open the same benchmark."""
+
+    tasks: str | None = None
+    domain_files: tuple[str, ...] = ()
+    official: str | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Source":
+        if settings.official and (settings.tasks or settings.domain_file):
+            raise InputError("official plays a peer's own tasks, so it cannot be combined with tasks or domain_file")
+        return cls(
+            tasks=settings.tasks and _absolute(settings.tasks),
+            domain_files=tuple(map(_absolute, settings.domain_file or ())),
+            official=settings.official and _installed(settings.official),
+        )
+
+    def own_domains(self) -> tuple[str, ...]:
+        """The domains in the user's files. With no folder of tasks, they are what is played by default."""
+        if self.tasks or not self.domain_files:
+            return ()
+        from taulab.domains import find_domains
+
+        return tuple(domain.name for domain in find_domains(domain_files=self.domain_files))
+
+    @contextmanager
+    def open(self) -> Iterator[Benchmark]:
+        if self.official:
+            from taulab.peers.official import open_official
+
+            with open_official(self.official) as benchmark:
+                yield benchmark
+        else:
+            from taulab.domains import open_benchmark
+
+            yield open_benchmark(tasks=self.tasks, domain_files=self.domain_files)
+
+
+def _installed(place: str) -> str:
+    """A path, or the name of a command."""
+    return _absolute(place if Path(place).exists() else shutil.which(place) or place)
+
+
+def _absolute(path: str) -> str:
+    # Not resolved: a virtual environment's interpreter is a link, and must be started by that name.
+    return str(Path(path).expanduser().absolute())

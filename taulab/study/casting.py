@@ -1,0 +1,110 @@
+"""Settings to players and set-ups: every list is crossed with every other."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from taulab.core.digest import canonical_json
+from taulab.core.errors import InputError
+from taulab.play import Model, Player, PlayProtocol, Setup
+from taulab.study.settings import (
+    PROTOCOL_PARTS,
+    SETUP_FACTORS,
+    Amount,
+    Count,
+    Many,
+    Sampling,
+    Settings,
+    check_keys,
+    validated,
+)
+
+_MAX_SETUPS = 10_000
+
+
+class _SamplingLists(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    temperature: Many[Amount] | None = None
+    max_tokens: Many[Count] | None = None
+    sampling: Sampling = {}
+
+
+_MODEL_KEYS = (*Model.model_fields, "temperature", "max_tokens")
+
+
+def cast(settings: Settings, role: str) -> list[Model | Player]:
+    """Everyone who takes a role, once for each of their sampling settings."""
+    flat = dict(settings)
+    defaults = {key: flat.get(f"{role}_{key}") for key in _MODEL_KEYS}
+    defaults = {key: flat.get(key) if value is None and key != "name" else value for key, value in defaults.items()}
+    defaults = {key: value for key, value in defaults.items() if value is not None}
+    players: list[Model | Player] = []
+    for entry in flat[role]:
+        if isinstance(entry, Model):
+            entry = entry.model_dump(exclude_unset=True)
+        if isinstance(entry, str | Mapping):
+            players += _models({"name": entry} if isinstance(entry, str) else entry, defaults, role)
+        elif isinstance(getattr(entry, "name", None), str):
+            players.append(entry)
+        else:
+            raise InputError(f"{role}: give a model's name, a table of its settings, or an object with name and reply")
+    _check_distinct(players, role)
+    return [player for position, player in enumerate(players) if player not in players[:position]]
+
+
+def setups(settings: Settings, agents: list[Model | Player], simulators: list[Model | Player]) -> list[Setup]:
+    if not agents:
+        raise InputError("name an agent, such as --agent openai/gpt-4.1, or --agent scripted:reference to use no model")
+    levels: dict[str, Any] = {"agent": agents, "simulator": simulators or None}
+    levels |= {factor: getattr(settings, factor) for factor in SETUP_FACTORS}
+    parts = {"name": settings.protocol} | {part: getattr(settings, part) for part in PROTOCOL_PARTS}
+    parts["stop_tokens"] = settings.stop_tokens and [[f"###{t.strip('#').upper()}###" for t in settings.stop_tokens]]
+    levels["protocol"] = [validated(PlayProtocol, fields, "protocol ") for fields in _crossed(parts)]
+    # Solo mode has no user, so its set-ups coincide over every factor of the user's.
+    distinct = {canonical_json(setup.columns): setup for setup in (Setup(**fields) for fields in _crossed(levels))}
+    return list(distinct.values())
+
+
+def identity(player: Model | Player) -> dict[str, Any]:
+    """What a run records of a player."""
+    return player.model_dump(exclude_none=True) if isinstance(player, Model) else {"name": player.name}
+
+
+def _models(entry: Mapping[str, Any], defaults: Mapping[str, Any], role: str) -> Iterator[Model]:
+    own = {"name" if key == "model" else key: value for key, value in entry.items()}
+    check_keys(own, _MODEL_KEYS, f"{role} ")
+    fields = {**defaults, **own}
+    lists = validated(
+        _SamplingLists, {key: fields.pop(key) for key in _SamplingLists.model_fields if key in fields}, f"{role} "
+    )
+    sampling = {**defaults.get("sampling", {}), **lists.sampling}
+    # The same setting given twice: a model's own table beats the defaults of its role.
+    crossed = {
+        key: getattr(lists, key)
+        for key in ("temperature", "max_tokens")
+        if key in own or key not in own.get("sampling", ())
+    }
+    for chosen in _crossed(crossed):
+        yield validated(Model, {**fields, "sampling": sampling | chosen}, f"{role} ")
+
+
+def _crossed(levels: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    given = {name: values for name, values in levels.items() if values is not None}
+    for count, values in enumerate(product(*given.values())):
+        if count == _MAX_SETUPS:
+            raise InputError(
+                f"the lists cross into more than {_MAX_SETUPS:,} set-ups: split the study into several runs"
+            )
+        yield dict(zip(given, values, strict=True))
+
+
+def _check_distinct(players: list[Model | Player], role: str) -> None:
+    seen: dict[str, Model | Player] = {}
+    for player in players:
+        record = identity(player)
+        name = record.get("label") or record["name"]
+        if seen.setdefault(canonical_json([name, record.get("sampling") or {}]), player) != player:
+            raise InputError(f"two {role}s would both be stored as {name!r}: give each its own label")

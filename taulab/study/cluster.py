@@ -1,0 +1,143 @@
+"""Plays episodes on Dask workers. One task is one episode, and only this process writes to the store."""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from taulab import __version__
+from taulab.core.episode import Episode
+from taulab.core.errors import InputError
+from taulab.play import Job, Model, Setup
+from taulab.study import worker
+from taulab.study.benchmarks import Source
+from taulab.study.dispatch import Play
+from taulab.study.plan import Plan
+
+try:
+    from distributed import Client, KilledWorker, LocalCluster
+except ImportError:
+    raise InputError("--workers and --scheduler need Dask: install taulab with its cluster extra") from None
+
+_SECONDS_BETWEEN_ROLL_CALLS = 2
+_RATE_LIMITS = ("requests_per_minute", "tokens_per_minute", "max_in_flight")
+
+
+@asynccontextmanager
+async def cluster_players(plan: Plan, stopped: Callable[[], bool]) -> AsyncIterator[Play]:
+    settings = plan.settings
+    async with AsyncExitStack() as stack:
+        address = settings.scheduler or await stack.enter_async_context(_local_cluster(settings.workers or 1))
+        try:
+            client = await stack.enter_async_context(Client(address, asynchronous=True, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot join the Dask scheduler at {address}: {error}") from None
+        crew = _Crew(client, plan)
+        stack.push_async_callback(crew.dismiss)
+        await crew.muster(settings.workers or 1, stopped)
+        yield crew.play
+
+
+def _local_cluster(workers: int) -> Any:
+    # Even with no dashboard Dask serves HTTP, by default on every interface.
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=2,
+        processes=True,
+        asynchronous=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,
+        silence_logs=50,
+    )
+
+
+class _Crew:
+    """Deals episodes to lanes. A lane lives on one worker at a time, and has an equal share of each rate limit."""
+
+    def __init__(self, client: Any, plan: Plan) -> None:
+        self._client, self._plan = client, plan
+        self._workers: list[str] = []
+        self._called_at = 0.0
+        self._roll_call = asyncio.Lock()
+        self._fixed_lanes: int | None = None
+        self._load: Counter[int] = Counter()
+        self._shares: dict[int, Setup] = {}
+        self._brief = worker.Brief(
+            secrets.token_hex(8), __version__, plan.run.name, Source.of(plan.settings), plan.run.digests["prompts"]
+        )
+
+    async def muster(self, at_least: int, stopped: Callable[[], bool]) -> None:
+        while len(await self._present()) < at_least and not stopped():
+            await asyncio.sleep(0.2)
+        models = [model for setup in self._plan.grid.setups for model in _models(setup).values()]
+        if any(getattr(model, limit) for model in models for limit in _RATE_LIMITS):
+            # The shares must add up to the limit, so workers that join later only stand in for lost ones.
+            self._fixed_lanes = min([len(self._workers) or 1, *(m.max_in_flight for m in models if m.max_in_flight)])
+
+    async def play(self, job: Job) -> Episode:
+        while not (workers := await self._present()):
+            await asyncio.sleep(0.2)
+        lane = min(range(self._fixed_lanes or len(workers)), key=self._load.__getitem__)
+        self._load[lane] += 1
+        shared = replace(job, setup=self._share(job.setup))
+        home = [workers[lane % len(workers)]]
+        future = self._client.submit(
+            worker.play, self._brief, lane, shared, pure=False, workers=home, allow_other_workers=True
+        )
+        try:
+            result: Episode | InputError = await future
+        except KilledWorker as error:
+            raise InputError(
+                f"workers keep dying, so the run has stopped. See their logs, then resume: {error}"
+            ) from None
+        except asyncio.CancelledError:
+            # Dask cancels its futures when the scheduler is lost, which must not pass for an episode given up.
+            if (task := asyncio.current_task()) and not task.cancelling():
+                raise InputError("the Dask scheduler was lost. Start it again, then resume") from None
+            raise
+        finally:
+            self._load[lane] -= 1
+            future.release()
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+    async def dismiss(self) -> None:
+        """Dask cannot interrupt a task, so the workers are told to give up what they are playing."""
+        if self._client.status == "running":
+            with suppress(OSError, TimeoutError):
+                await asyncio.wait_for(self._client.run(worker.dismiss, self._brief, on_error="ignore"), 20)
+
+    async def _present(self) -> list[str]:
+        async with self._roll_call:
+            if not self._workers or time.monotonic() - self._called_at > _SECONDS_BETWEEN_ROLL_CALLS:
+                try:
+                    self._workers = list(await self._client.nthreads())
+                except OSError as error:
+                    raise InputError(f"the Dask scheduler was lost. Start it again, then resume: {error}") from None
+                self._called_at = time.monotonic()
+            return self._workers
+
+    def _share(self, setup: Setup) -> Setup:
+        if (lanes := self._fixed_lanes) is None:
+            return setup
+        if id(setup) not in self._shares:
+            self._shares[id(setup)] = replace(setup, **{role: _divided(m, lanes) for role, m in _models(setup).items()})
+        return self._shares[id(setup)]
+
+
+def _models(setup: Setup) -> dict[str, Any]:
+    models = {"agent": setup.served_model("assistant"), "simulator": setup.served_model("user")}
+    return {role: model for role, model in models.items() if model}
+
+
+def _divided(model: Model, lanes: int) -> Model:
+    shares = {limit: getattr(model, limit) / lanes for limit in _RATE_LIMITS if getattr(model, limit)}
+    return model.model_copy(update=shares | {"max_in_flight": model.max_in_flight and model.max_in_flight // lanes})

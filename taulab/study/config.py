@@ -1,0 +1,91 @@
+"""Settings from a TOML file, under those given as flags or arguments."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from taulab.core.errors import InputError
+from taulab.shipped import DATA
+from taulab.study.settings import PATHS, ROLES, Settings, validated
+from taulab.text import read_text
+
+READY = DATA / "configs"
+_MAX_BYTES = 1_000_000
+_STRAIGHT_QUOTES = str.maketrans("“”‘’\N{NO-BREAK SPACE}", "\"\"'' ")
+_KEY_WITH_SPACES = re.compile(r"^([ \t]*)([\w-]+(?: [\w-]+){1,5})(?=[ \t]*=)", re.MULTILINE)
+_SHARED_BY_ROLES = ("temperature", "transport", "request_timeout", "retries", "backoff")
+
+
+def load_settings(config: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
+    overrides = {key: value for key, value in given.items() if value is not None}
+    return validated(Settings, _overridden(_read(config) if config else {}, overrides))
+
+
+def _read(config: str | os.PathLike[str]) -> dict[str, Any]:
+    path = _locate(config)
+    fields = _normalised(_parse(read_text(path, max_bytes=_MAX_BYTES), path), path)
+    for role in ROLES:
+        if isinstance(fields.get(role), dict | list):
+            entries = fields[role] if isinstance(fields[role], list) else [fields[role]]
+            fields[role] = [_normalised(entry, path) if isinstance(entry, dict) else entry for entry in entries]
+    settings = validated(Settings, fields, f"{path}: ")
+    for key in fields.keys() & PATHS:
+        places = getattr(settings, key)
+        fields[key] = _beside(path, places) if isinstance(places, str) else [_beside(path, place) for place in places]
+    return fields
+
+
+def _locate(config: str | os.PathLike[str]) -> Path:
+    path = Path(config).expanduser()
+    ready = {file.stem: file for file in sorted(READY.glob("*.toml"))}
+    # A checkout of a peer may well sit in a folder named like its configuration.
+    if str(config) in ready and not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
+        return ready[str(config)]
+    if not os.path.lexists(path):
+        raise InputError(f"{path}: no such file. The ready configurations are {', '.join(ready)}")
+    return path
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    # What a word processor does to quotes, and keys written with spaces, are mended only if the file needs it.
+    mended = _KEY_WITH_SPACES.sub(r'\1"\2"', text.translate(_STRAIGHT_QUOTES))
+    for attempt in (text, mended):
+        try:
+            return tomllib.loads(attempt)
+        except (ValueError, RecursionError) as error:
+            cause = error
+    hint = " Put a Windows path in 'single quotes'." if re.search(r"nescaped|hex value", str(cause)) else ""
+    raise InputError(f"{path}: not valid TOML: {cause}.{hint}")
+
+
+def _normalised(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for written, value in table.items():
+        key = re.sub(r"[\s_-]+", "_", written.lower()).strip("_")
+        if key in fields:
+            raise InputError(f"{path}: {key} is set twice")
+        fields[key] = value
+    return fields
+
+
+def _beside(config: Path, place: str) -> str:
+    return place if "://" in place else str(config.parent / Path(place).expanduser())
+
+
+def _overridden(fields: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag beats everything in the file that it covers, however specific: `--temperature` beats a model's own."""
+    for role in ROLES:
+        shared = overrides.keys() & _SHARED_BY_ROLES
+        beaten = shared | {key.removeprefix(f"{role}_") for key in overrides if key.startswith(f"{role}_")}
+        fields = {key: value for key, value in fields.items() if key not in {f"{role}_{name}" for name in shared}}
+        if isinstance(fields.get(role), list):
+            fields[role] = [
+                {key: entry[key] for key in entry if key not in beaten} if isinstance(entry, dict) else entry
+                for entry in fields[role]
+            ]
+    if overrides.keys() & {"workers", "scheduler"}:
+        fields = {key: value for key, value in fields.items() if key not in ("workers", "scheduler")}
+    return {**fields, **overrides}

@@ -1,0 +1,66 @@
+"""Settings resolved against a benchmark: the grid, and the description that the run will record."""
+
+from dataclasses import dataclass
+
+from taulab.core.environment import Benchmark
+from taulab.core.episode import Run
+from taulab.core.errors import InputError
+from taulab.emotions import NEUTRAL, Taxonomy, load_taxonomy
+from taulab.play import PROTOCOLS
+from taulab.study.benchmarks import Source
+from taulab.study.casting import cast, identity, setups
+from taulab.study.grid import Grid
+from taulab.study.record import describe
+from taulab.study.selection import select
+from taulab.study.settings import ROLES, Settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    benchmark: Benchmark
+    taxonomy: Taxonomy
+    grid: Grid
+    run: Run
+
+    def in_words(self) -> str:
+        grid = self.grid
+        counts = {len(grid.selection.conditions_of(task)) for task in grid.selection.in_turn()}
+        conditions = (
+            counted(max(counts), "condition") if len(counts) == 1 else f"{min(counts)} to {max(counts)} conditions"
+        )
+        factors = [
+            counted(len(grid.setups), "set-up"),
+            counted(grid.tasks, "task"),
+            conditions,
+            counted(grid.trials, "trial"),
+        ]
+        solo = " (solo mode plays only the neutral condition of tasks with a ticket)" * ("solo" in grid.cells_by_mode)
+        return f"{counted(grid.size, 'episode')}: {' × '.join(factors)}{solo}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _check_environments(benchmark: Benchmark, grid: Grid) -> None:
+    """A domain may lack a solo mode or a form of its policy, and says so when it is asked for one."""
+    for setup in {(setup.mode == "solo", setup.policy_form): setup for setup in grid.setups}.values():
+        for tasks in grid.selection.tasks.values():
+            if task := next((task for task in tasks if setup.plays(task, NEUTRAL)), None):
+                benchmark.environment(task, solo=setup.mode == "solo", policy_form=setup.policy_form).close()
+
+
+def make_plan(settings: Settings, benchmark: Benchmark) -> Plan:
+    defaults: dict[str, tuple[str, ...]] = {"protocol": (benchmark.name if benchmark.name in PROTOCOLS else "taulab",)}
+    defaults["domains"] = Source.of(settings).own_domains()
+    settings = settings.model_copy(update={key: getattr(settings, key) or defaults[key] or None for key in defaults})
+    players = {role: cast(settings, role) for role in ROLES}
+    taxonomy = load_taxonomy(settings.taxonomy)
+    all_setups = setups(settings, players["agent"], players["simulator"])
+    grid = Grid(select(benchmark, settings, taxonomy), all_setups, settings.trials, settings.seed)
+    if grid.cells_by_mode.get("solo") == 0:
+        raise InputError("solo mode has nothing to play: it needs neutral among the emotions, and tasks with a ticket")
+    _check_environments(benchmark, grid)
+    recorded = {role: [identity(player) for player in players[role]] for role in ROLES}
+    return Plan(settings, benchmark, taxonomy, grid, describe(settings, grid, recorded, benchmark, taxonomy))

@@ -1,0 +1,90 @@
+"""Progress on standard error: a bar on a terminal, and a line now and then in a log or a notebook."""
+
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from taulab.core.episode import Episode
+from taulab.study.budget import Budget
+from taulab.tables import plain_text
+
+SECONDS_BETWEEN_LINES = 30
+_REASONS_SHOWN = 3
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.2g}"
+
+
+class Progress:
+    def __init__(self, total: int, scored: int, budget: Budget) -> None:
+        self._total, self._before, self._budget = total, scored, budget
+        self._played = 0
+        self._failures: Counter[str] = Counter()
+        self._unscored = 0
+        self._started = time.monotonic()
+
+    @property
+    def cost(self) -> float | None:
+        return None if self._budget.incomplete and not self._budget.spent else self._budget.spent
+
+    def add(self, episode: Episode) -> None:
+        self._played += 1
+        if episode.success is None:
+            self._unscored += 1
+            if len(self._failures) < 1000:
+                self._failures[plain_text(f"{episode.ending}: {episode.error}")[:300]] += 1
+
+    def cost_in_words(self) -> str:
+        if self.cost is None:
+            return "cost unknown"
+        return ("at least " if self._budget.incomplete else "") + dollars(self.cost)
+
+    def failures(self) -> list[str]:
+        return [f"  {count:,} × {reason}" for reason, count in self._failures.most_common(_REASONS_SHOWN)]
+
+    def line(self) -> str:
+        done = self._before + self._played
+        parts = [f"{done:,}/{self._total:,} episodes", self.cost_in_words()]
+        if self._unscored:
+            parts.append(f"{self._unscored:,} unscored")
+        if self._played:
+            left = (time.monotonic() - self._started) / self._played * (self._total - done)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        return ", ".join(parts)
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        console = Console(stderr=True, force_jupyter=False)
+        if sys.stderr.isatty() and console.is_interactive:
+            with Live(
+                console=console, get_renderable=self._bar, transient=True, refresh_per_second=2, redirect_stdout=False
+            ):
+                yield
+            return
+        ended = threading.Event()
+
+        def log() -> None:
+            while not ended.wait(SECONDS_BETWEEN_LINES):
+                print(self.line(), file=sys.stderr, flush=True)
+
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def _bar(self) -> Table:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(self._total, self._before + self._played, width=24), Text(self.line()))
+        return row

@@ -1,0 +1,58 @@
+"""What a run records about itself."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from taulab import __version__
+from taulab.core.digest import digest
+from taulab.core.environment import Benchmark
+from taulab.core.episode import Run
+from taulab.emotions import Taxonomy
+from taulab.play import prompts_digest
+from taulab.study.grid import Grid
+from taulab.study.selection import Selection
+from taulab.study.settings import ROLES, Settings
+
+_UNRECORDED = {"name", "runs", "scheduler", *ROLES}
+
+
+def describe(
+    settings: Settings,
+    grid: Grid,
+    players: Mapping[str, Sequence[dict[str, Any]]],
+    benchmark: Benchmark,
+    taxonomy: Taxonomy,
+) -> Run:
+    # Each model's own record holds its role's settings, in a form that has been checked for keys.
+    per_model = {key for key in Settings.model_fields if key.startswith(ROLES) and key != "agent_strategy"}
+    recorded = settings.model_dump(mode="json", exclude=_UNRECORDED | per_model) | dict(players)
+    recorded |= {"benchmark": benchmark.name, "split": grid.selection.split, "domains": list(grid.selection.tasks)}
+    versions = {"taulab": __version__, "python": platform.python_version(), "litellm": version("litellm")}
+    return Run(
+        name=settings.name or "",
+        origin="scripted" if all(setup.origin == "scripted" for setup in grid.setups) else "model",
+        created_at=datetime.now(UTC),
+        settings=recorded,
+        versions=versions | getattr(benchmark, "versions", {}),
+        digests=content_digests(benchmark, grid.selection, settings.policy_form, taxonomy),
+        notes=tuple(getattr(benchmark, "notes", ())),
+    )
+
+
+def content_digests(
+    benchmark: Benchmark, selection: Selection, forms: Sequence[str], taxonomy: Taxonomy
+) -> dict[str, str]:
+    digests = {"prompts": prompts_digest(), "taxonomy": taxonomy.digest}
+    for domain, tasks in selection.tasks.items():
+        digests[f"{domain} tasks"] = digest([[task.id, task.digest] for task in tasks])
+        labels = [[condition.label for condition in selection.conditions_of(task)] for task in tasks]
+        digests[f"{domain} conditions"] = digest(labels)
+        for form in forms:
+            with closing(benchmark.environment(tasks[0], policy_form=form)) as environment:
+                tools = [list(environment.tools("assistant")), list(environment.tools("user"))]
+                digests[f"{domain} {form} policy and tools"] = digest([environment.policy, tools])
+    return digests

@@ -1,0 +1,121 @@
+"""Whether new settings may carry on a stored run: each stored episode must be one that they would have played."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from taulab.core.digest import canonical_json
+from taulab.core.episode import Run
+from taulab.core.errors import InputError
+from taulab.core.task import Task
+from taulab.emotions import EmotionError
+from taulab.store import Store
+from taulab.study.plan import Plan
+from taulab.study.record import content_digests
+from taulab.study.selection import SELECTORS, Selection, select
+from taulab.study.settings import PROTOCOL_PARTS, ROLES, SETUP_FACTORS, Settings
+
+_FIXED = ("benchmark", "split", "seed")
+_LISTS = (*SETUP_FACTORS, "protocol", *PROTOCOL_PARTS, "domains")
+
+
+def reconcile(stored: Run, plan: Plan, store: Store) -> Run:
+    """The description of the run from now on. Raises InputError, naming each difference, if it cannot go on."""
+    if "prompts" not in stored.digests:
+        raise InputError(f"the run {stored.name!r} was not played by taulab run, so choose another name")
+    old, new = stored.settings, plan.run.settings
+    changed = [_change(key, old[key], new[key]) for key in _FIXED if old[key] != new[key]]
+    dropped = list(_dropped_levels(old, new))
+    if not changed:
+        # Its tasks are chosen again from today's files, to see whether they are the same and still wanted.
+        try:
+            before = select(plan.benchmark, Settings(**{key: old[key] for key in SELECTORS}), plan.taxonomy)
+            digests = content_digests(plan.benchmark, before, old["policy_form"], plan.taxonomy)
+        except (InputError, EmotionError) as error:
+            changed.append(f"its tasks or conditions are gone: {error}")
+        else:
+            changed += [f"{key}: changed since it began" for key in digests if stored.digests.get(key) != digests[key]]
+            dropped += _dropped_cells(before, plan.grid.selection, old, new)
+    if changed or dropped:
+        # A level under which nothing was stored, such as a misspelt model, may be dropped.
+        played = set(store.query("SELECT episode_id FROM episodes WHERE run = ?", [stored.name]).to_series())
+        if not played:
+            return plan.run
+        if changed or not plan.grid.holds(stored.name, played):
+            raise InputError(
+                f"the run {stored.name!r} cannot be resumed with these settings:\n  "
+                + "\n  ".join(changed + dropped)
+                + "\nA run can only grow: keep what it has and add to it, or choose another name."
+            )
+    return _carried_on(stored, plan.run)
+
+
+def _carried_on(stored: Run, new: Run) -> Run:
+    versions = dict(stored.versions)
+    for package, now in new.versions.items():
+        versions[package] = ", ".join(dict.fromkeys([*versions.get(package, now).split(", "), now]))
+    notes = dict.fromkeys((*stored.notes, *new.notes, *_moves(stored.settings, new.settings)))
+    return new.model_copy(update={"created_at": stored.created_at, "versions": versions, "notes": tuple(notes)})
+
+
+def _dropped_levels(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    for role in ROLES:
+        yield from dict.fromkeys(line for player in old[role] for line in _player_differences(role, player, new[role]))
+    for key in _LISTS:
+        # A setting that was added to taulab after the run began was at its default.
+        before = old.get(key, Settings.model_fields[key].default)
+        if not set(before or [None]) <= set(new[key] or [None]):
+            yield _change(key, before, new[key])
+    if old["stop_tokens"] != new["stop_tokens"]:
+        yield _change("stop_tokens", old["stop_tokens"], new["stop_tokens"])
+    if new["trials"] < old["trials"]:
+        yield _change("trials", old["trials"], new["trials"])
+
+
+def _player_differences(role: str, old: Mapping[str, Any], new: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    namesakes = [player for player in new if _shown(player) == _shown(old)]
+    sampling = old.get("sampling", {})
+    if not namesakes:
+        yield _change(role, _shown(old), list(dict.fromkeys(map(_shown, new))))
+    elif sampling not in (now := [player.get("sampling", {}) for player in namesakes]):
+        keys = sorted({key for one in now for key in (*one, *sampling) if one.get(key) != sampling.get(key)})
+        for key in keys:
+            yield _change(f"{role} {key}", sampling.get(key), [one.get(key) for one in now])
+
+
+def _dropped_cells(before: Selection, now: Selection, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    kept = {(task.domain, task.id) for task in now.in_turn()}
+    tasks = [task for task in before.in_turn() if task.domain in now.tasks]
+    if any((task.domain, task.id) not in kept for task in tasks):
+        keys = [key for key in ("limit", "task_ids") if old[key] != new[key]]
+        yield from [_change(key, old[key], new[key]) for key in keys] or ["tasks: some are now left out"]
+    if any(_labels(before, task) - _labels(now, task) for task in tasks if (task.domain, task.id) in kept):
+        yield _change("emotions", old["emotions"], new["emotions"])
+
+
+def _labels(selection: Selection, task: Task) -> set[tuple[str, bool]]:
+    return {(condition.label, condition.confounded) for condition in selection.conditions_of(task)}
+
+
+def _moves(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    """A server may move, as it does with each job on a cluster. Whether it serves the same weights cannot be seen."""
+    for role in ROLES:
+        urls = {(_shown(player), player.get("url")) for player in new[role]}
+        for player in old[role]:
+            if _shown(player) in map(_shown, new[role]) and (_shown(player), player.get("url")) not in urls:
+                yield f"The {role} {_shown(player)} was reached at more than one URL during this run."
+
+
+def _shown(player: Mapping[str, Any]) -> str:
+    return f"{player['label']} ({player['name']})" if "label" in player else str(player["name"])
+
+
+def _change(setting: str, old: object, new: object) -> str:
+    return f"{setting}: was {_value(old)}, is now {_value(new)}"
+
+
+def _value(value: object) -> str:
+    if value is None or value == []:
+        return "not set"
+    if isinstance(value, list | tuple):
+        return ",".join(map(_value, value))
+    return value if isinstance(value, str) else canonical_json(value)

@@ -1,0 +1,99 @@
+"""What runs on a Dask worker: one event loop per lane, which all of that lane's episodes share."""
+
+import asyncio
+import threading
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from taulab import __version__
+from taulab.core.episode import Episode
+from taulab.core.errors import InputError
+from taulab.play import Job, Players, prompts_digest
+from taulab.study.benchmarks import Source
+
+_IDLE_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a worker is told besides each job. Keys are not in it: a worker reads its own environment."""
+
+    sitting: str
+    version: str
+    run: str
+    source: Source
+    prompts: str
+
+
+class _Lane:
+    def __init__(self, brief: Brief, number: int) -> None:
+        if (brief.version, brief.prompts) != (__version__, prompts_digest()):
+            raise InputError(f"its taulab ({__version__}) is not the one that started the run ({brief.version})")
+        self._key = (brief, number)
+        self._resources = ExitStack()
+        self._benchmark = self._resources.enter_context(brief.source.open())
+        self._players = Players(self._benchmark, run=brief.run)
+        self._playing: set[Future[Episode]] = set()
+        self._closed = asyncio.Event()
+        started: Future[asyncio.AbstractEventLoop] = Future()
+        threading.Thread(target=asyncio.run, args=[self._serve(started)], daemon=True).start()
+        self._loop = started.result()
+
+    def start(self, job: Job) -> Future[Episode]:
+        task = job.task
+        job.setup.check()
+        if all(own.digest != task.digest for own in self._benchmark.tasks(task.domain, task.split)):
+            raise InputError(f"it has another version of task {task.id} of {task.domain}")
+        future = asyncio.run_coroutine_threadsafe(self._players.play(job), self._loop)
+        self._playing.add(future)
+        future.add_done_callback(self._playing.discard)
+        return future
+
+    def close(self) -> None:
+        del _lanes[self._key]
+        for future in list(self._playing):
+            future.cancel()
+        self._loop.call_soon_threadsafe(self._closed.set)
+
+    async def _serve(self, started: Future[asyncio.AbstractEventLoop]) -> None:
+        with self._resources:
+            async with self._players:
+                started.set_result(asyncio.get_running_loop())
+                while not self._closed.is_set():
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._closed.wait(), _IDLE_SECONDS)
+                    with _mutex:  # A run that was killed dismisses nobody.
+                        if not self._playing and _lanes.get(self._key) is self:
+                            self.close()
+
+
+_lanes: dict[tuple[Brief, int], _Lane] = {}
+_dismissed: set[Brief] = set()
+_mutex = threading.Lock()
+
+
+def play(brief: Brief, lane: int, job: Job) -> Episode | InputError:
+    """An InputError is returned, since Dask would log a raised one as a crash."""
+    from distributed import secede
+
+    secede()  # An episode mostly waits, so it must not hold one of the worker's few threads.
+    try:
+        with _mutex:
+            if brief in _dismissed:
+                raise CancelledError
+            if (brief, lane) not in _lanes:
+                _lanes[brief, lane] = _Lane(brief, lane)
+            episode = _lanes[brief, lane].start(job)
+        return episode.result()
+    except InputError as error:
+        return InputError(f"on a worker: {error}")
+    except CancelledError:
+        return InputError("the run has stopped")
+
+
+def dismiss(brief: Brief) -> None:
+    with _mutex:
+        _dismissed.add(brief)
+        for lane in [lane for (owner, _), lane in _lanes.items() if owner == brief]:
+            lane.close()

@@ -1,0 +1,122 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+import taulab
+from tests.support.model_server import ModelServer, stall
+from tests.support.running import counts, served, small_talk, wait_until
+
+distributed = pytest.importorskip("distributed")
+
+KEY = "hunter2-on-the-workers"
+RETAIL = {"domains": "retail", "limit": 3, "emotions": "neutral", "quiet": True}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Only the workers have the key."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, env={"WORKER_KEY": KEY}, **loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield SimpleNamespace(address=cluster.scheduler_address, client=client, scheduler=cluster.scheduler)
+
+
+def test_a_local_cluster_stores_what_one_process_does(store):
+    grid = RETAIL | {
+        "agent": "scripted:reference,scripted:idle",
+        "simulator": "scripted",
+        "emotions": "families",
+        "seed": 1,
+    }
+    taulab.run(name="r", runs="alone", **grid)
+    assert taulab.run(name="r", workers=2, **grid).unscored == 0
+
+    def stored(location):
+        episodes = taulab.open(location).read()
+        return {e.episode_id: e.model_dump(exclude={"started_at", "seconds"}) for e in episodes}
+
+    assert stored("runs") == stored("alone")
+    assert counts(store) == (90, 90, 90)
+
+
+def test_keys_stay_on_the_workers_and_limits_hold_over_all_of_them(cluster, store):
+    async def slow(request):
+        await asyncio.sleep(0.2)
+        return small_talk
+
+    with ModelServer(slow) as server:
+        keys = {"agent_key_env": "WORKER_KEY", "simulator_key_env": "WORKER_KEY"}
+        limits = {"agent_max_in_flight": 6, "simulator_max_in_flight": 6}
+        outcome = taulab.run(
+            name="r", scheduler=cluster.address, trials=6, **served(server, **RETAIL, **keys, **limits)
+        )
+    assert (outcome.unscored, outcome.cost) == (0, 54)
+    assert {request.headers["Authorization"] for request in server.requests} == {f"Bearer {KEY}"}
+    assert 2 < server.peak_in_flight <= 6
+    logs = [cluster.client.get_worker_logs(), cluster.client.get_scheduler_logs(), cluster.client.get_events()]
+    assert KEY not in repr([logs, store.runs(), list(store.read())])
+
+
+def test_a_worker_without_the_key_says_so(cluster, store):
+    with ModelServer(small_talk) as server, pytest.raises(taulab.InputError, match=r"on a worker: .*NOT_SET"):
+        taulab.run(name="r", scheduler=cluster.address, **served(server, **RETAIL, agent_key_env="NOT_SET"))
+    assert server.requests == []
+
+
+def test_a_killed_worker_costs_only_its_unfinished_episodes(cluster, store):
+    victim = min(cluster.client.run(os.getpid).values())
+    killed = threading.Event()
+
+    async def hold_the_second_batch(request):
+        while len(server.requests) > 24 and not killed.is_set():
+            await asyncio.sleep(0.01)
+        return small_talk
+
+    def kill():
+        wait_until(lambda: len(server.requests) == 24 + 4)
+        os.kill(victim, signal.SIGKILL)
+        killed.set()
+
+    with ModelServer(hold_the_second_batch) as server:
+        threading.Thread(target=kill, daemon=True).start()
+        outcome = taulab.run(name="r", scheduler=cluster.address, trials=8, concurrency=4, **served(server, **RETAIL))
+    assert (outcome.unscored, counts(store)) == (0, (24, 24, 24))
+    assert 72 < len(server.requests) <= 72 + 4 * 3
+
+
+def test_ctrl_c_stops_the_workers_too(cluster, store):
+    with ModelServer(stall) as server:
+        settings = served(server, name="r", domains="retail", concurrency=4, scheduler=cluster.address)
+        command = [
+            sys.executable,
+            "-m",
+            "taulab",
+            "run",
+            *(f"--{k.replace('_', '-')}={v}" for k, v in settings.items()),
+        ]
+        interruptible = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible) as process:
+            try:
+                wait_until(lambda: len(server.requests) == 4)
+                process.send_signal(signal.SIGINT)
+                said = process.communicate(timeout=60)[1]
+            finally:
+                process.kill()
+        wait_until(lambda: server._in_flight == 0, seconds=20)
+    assert process.returncode == 130
+    assert "run the same command again" in said
+    assert "Traceback" not in said
+
+
+def test_a_player_object_is_not_sent_to_the_scheduler(store):
+    agent = SimpleNamespace(name="mine", reply=print, key="hunter2")
+    with pytest.raises(taulab.InputError, match=r"python:FILE\.py:OBJECT"):
+        taulab.run(name="r", agent=agent, simulator="scripted", workers=2, **RETAIL)
