@@ -1,5 +1,6 @@
 """One row per name: a dot for the estimate and a line for its interval."""
 
+import math
 from typing import Any
 
 import altair as alt
@@ -24,10 +25,12 @@ def intervals(
     unit: style.Unit = "percent",
     reference: float | None = None,
     truth: str | None = None,
+    own_scales: bool = False,
 ) -> style.Chart:
     """Draw `value` with the table's `low` and `high`, in the order of the rows.
 
     `title` names the axis. `reference` draws a line, and `truth` names a column to mark beside each estimate.
+    `own_scales` gives each panel an axis of its own.
     """
     frame = as_frame(table, label, value, series, panel, truth)
     rows = chart_rows(
@@ -37,12 +40,13 @@ def intervals(
     )
     require_distinct(rows, "label", "series", "panel")
     labels, all_series = levels(rows, "label"), sorted(levels(rows, "series"))
-    columns = min(rows["panel"].n_unique(), _MOST_COLUMNS)
-    width = max(_WIDTH // columns, 150)
+    panels = rows["panel"].n_unique()
+    columns = math.ceil(panels / math.ceil(panels / _MOST_COLUMNS))
+    width = max(_WIDTH // columns, 150 if columns > 3 else 180)
     rows = rows.with_columns(pl.col("panel").map_elements(lambda name: wrap(name.replace("\n", ""), width // 7)))
 
     scale = alt.Scale(domain=[0, 1]) if unit == "percent" else alt.Scale(zero=unit != "rank", padding=8, nice=False)
-    axis = style.value_axis(printable(title), unit, width, labelFlush=columns > 1)
+    axis = style.value_axis(printable(title), unit, width, labelFlush=columns > 1, labelSeparation=6)
     place: dict[str, Any] = {
         "y": alt.Y("label:N", scale=alt.Scale(type="band", domain=labels), axis=style.name_axis(labels))
     }
@@ -69,4 +73,5 @@ def intervals(
     rows = rows.with_columns(shaded=first_in_row & pl.col("label").is_in(labels[::2]))
     step = max(17, 6 * len(all_series) + 7, style.LINE_HEIGHT * style.line_count(labels) + 5)
     chart = alt.layer(*layers, data=inline(rows)).properties(width=width, height=step * len(labels))
-    return style.finish(style.in_panels(chart, rows, columns=columns), frame)
+    panelled = style.in_panels(chart, rows, columns=columns)
+    return style.finish(panelled.resolve_scale(x="independent") if own_scales and panels > 1 else panelled, frame)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress, pairwise
 from typing import Any
 
 import altair as alt
@@ -40,11 +41,12 @@ def scatter(
     ).filter(pl.col("x") > 0)
     if rows.is_empty():
         raise ChartError(f"There is nothing to draw: a logarithmic axis needs a {x!r} above zero.")
-    least, most = min(rows["x"]) / 2.5, max(rows["x"]) * 2.5
+    least, most = min(rows["x"]) / 2.2, max(rows["x"]) * 2.2
+    rates = pl.concat([rows["value"], rows["low"], rows["high"]]).drop_nulls()
+    bottom, top = max(math.floor(min(rates) * 10 - 0.3), 0) / 10, min(math.ceil(max(rates) * 10 + 0.3), 10) / 10
     rows = pl.concat(
-        _with_name_places(part.sort("x", "value", descending=[False, True]), least, most)
-        for part in rows.partition_by("panel")
-    ).with_columns(best=(pl.col("value") >= pl.col("value").cum_max()).over("panel"))
+        _with_name_places(_with_frontier(part), (least, most), (bottom, top)) for part in rows.partition_by("panel")
+    )
 
     powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)))
     steps = (1, 2, 5) if len(powers) < 5 else (1,)
@@ -55,7 +57,7 @@ def scatter(
     def at(x_field: str, y_field: str) -> dict[str, Any]:
         return {
             "x": alt.X(f"{x_field}:Q", scale=alt.Scale(type="log", domain=[least, most], nice=False), axis=x_axis),
-            "y": alt.Y(f"{y_field}:Q", scale=alt.Scale(domain=[0, 1]), axis=y_axis),
+            "y": alt.Y(f"{y_field}:Q", scale=alt.Scale(domain=[bottom, top]), axis=y_axis),
         }
 
     base, colour = alt.Chart(), style.COLOURS[0]
@@ -79,15 +81,26 @@ def scatter(
     return style.finish(style.in_panels(chart, rows, columns=1), frame)
 
 
-def _with_name_places(rows: pl.DataFrame, least: float, most: float) -> pl.DataFrame:
+def _with_frontier(rows: pl.DataFrame) -> pl.DataFrame:
+    ordered = rows.sort("x", "value", descending=[False, True])
+    return ordered.with_columns(best=pl.col("value") >= pl.col("value").cum_max())
+
+
+def _with_name_places(rows: pl.DataFrame, across: tuple[float, float], up: tuple[float, float]) -> pl.DataFrame:
     """Put each name in the nearest free spot beside its point, working in pixels."""
-    span = math.log(most / least)
-    points = [(math.log(x / least) / span * _WIDTH, y * _HEIGHT) for x, y in rows.select("x", "value").iter_rows()]
-    taken = []
+    span, per_rate = math.log(across[1] / across[0]), _HEIGHT / (up[1] - up[0])
+    points = [
+        (math.log(x / across[0]) / span * _WIDTH, (y - up[0]) * per_rate) for x, y in rows["x", "value"].iter_rows()
+    ]
+    taken = [
+        _Box(x + (next_x - x) * step / 20, y + (next_y - y) * step / 20, 2, 2)
+        for (x, y), (next_x, next_y) in pairwise(compress(points, rows["best"]))
+        for step in range(20)
+    ]
     for (x, y), (low, high) in zip(points, rows.select("low", "high").iter_rows(), strict=True):
         taken.append(_Box(x - 5, y - 5, 10, 10))
         if low is not None and high is not None:
-            taken.append(_Box(x - 2, low * _HEIGHT, 4, (high - low) * _HEIGHT))
+            taken.append(_Box(x - 2, (low - up[0]) * per_rate, 4, (high - low) * per_rate))
     plot = _Box(0, 0, _WIDTH, _HEIGHT)
 
     places = []
@@ -96,11 +109,11 @@ def _with_name_places(rows: pl.DataFrame, least: float, most: float) -> pl.DataF
         width, height = max(map(len, lines)) * _LETTER_WIDTH + 2, len(lines) * _LINE
         spots = []
         for rise in (0, *(sign * step for step in range(6, 90, 6) for sign in (1, -1))):
-            for reach in (6, -6, 18, -18):
+            for reach in (6, -6, 18, -18, 36, -36):
                 box = _Box(x + reach - (width if reach < 0 else 0), y + rise + _LINE / 2 - height, width, height)
                 hidden = sum(map(box.overlap, taken)) + width * height - box.overlap(plot)
                 spots.append((3 * hidden + math.hypot(reach, rise), reach, rise, box))
         _, reach, rise, box = min(spots, key=lambda spot: spot[0])
         taken.append(box)
-        places.append((least * math.exp((x + reach) / _WIDTH * span), (y + rise) / _HEIGHT, reach > 0))
+        places.append((across[0] * math.exp((x + reach) / _WIDTH * span), up[0] + (y + rise) / per_rate, reach > 0))
     return rows.hstack(pl.DataFrame(places, schema=["tie_x", "name_y", "right"], orient="row"))

@@ -72,7 +72,8 @@ def value_axis(title: str | list[str], unit: Unit, width: int, **more: Any) -> a
         "number": {"format": ",~g"},
         "rank": {"format": "d", "tickMinStep": 1},
     }
-    return alt.Axis(title=title, tickCount=max(2, width // 70), **labels[unit], **more)  # type: ignore[arg-type]
+    ticks = {} if "values" in more else {"tickCount": max(2, width // 60)}
+    return alt.Axis(**{"title": title, "grid": True, **ticks, **labels[unit], **more})  # type: ignore[arg-type]
 
 
 def name_axis(labels: list[str], **more: Any) -> alt.Axis:

@@ -46,7 +46,8 @@ class Failure:
     message: str
 
     def __str__(self) -> str:
-        return f"{self.error}{'' if self.cell is None else f' in code cell {self.cell}'}: {self.message}"
+        first_line = self.message.strip().partition("\n")[0]
+        return f"{self.error}{'' if self.cell is None else f' in code cell {self.cell}'}: {first_line}"
 
 
 class Kernel:

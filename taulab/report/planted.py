@@ -40,7 +40,7 @@ def episodes(*, tasks: int, trials: int, seed: int) -> pl.DataFrame:
             "success": success.ravel(),
         }
         frames.append(pl.DataFrame(columns).with_columns(model=pl.lit(world)))
-    return pl.concat(frames).with_columns(emotion="condition", origin=pl.lit("synthetic"), benchmark=pl.lit("planted"))
+    return pl.concat(frames).with_columns(emotion="condition", origin=pl.lit("synthetic"))
 
 
 def truth() -> pl.DataFrame:

@@ -87,8 +87,8 @@ def finding(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> 
     staged = _staged(scope, pairs, seen)
     gains, by = staged.gains(k), staged.by
     recipes = sorted(gains.partition_by("trained_on"), key=lambda rows: -rows["difference"].sum() / rows.height)
-    sentences = [sentence for rows in recipes for sentence in _recipe(rows, by, k)]
-    details = [" ".join(sentences[1:]), words.tally(gains, setup_noun(gains, by))]
+    (headline, *elsewhere), *others = (list(_recipe(rows, by, k)) for rows in recipes)
+    details = [" ".join(elsewhere), *map(" ".join, others), words.tally(gains, setup_noun(gains, by))]
     limits = [f"Anything about a model: these episodes are {scope.origin}."] if scope.origin else []
 
     split = staged.gains(k, "exposure")
@@ -106,7 +106,7 @@ def finding(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> 
         limits.append(f"Whether the change carries to new domains for {words.listing(untested)}: none is known unseen.")
     if "simulator" not in by:
         limits.append("How much of the change holds under another simulator.")
-    yield Finding(sentences[0], [detail for detail in details if detail])
+    yield Finding(headline, [detail for detail in details if detail])
     yield Limits([*limits, "What a second training run would give: the intervals cover tasks, not training seeds."])
 
 

@@ -44,26 +44,25 @@ def finding(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     ranked = _pass(scope, k)
     settings = _settings(scope, ranked)
     sentences = [_standing(scope, setting, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
-    details = [sentences[0][1], *map(" ".join, sentences[1:])]
+    details = [f"{sentences[0][1]} {_reliability(scope, settings[0][1])}".strip(), *map(" ".join, sentences[1:])]
     if len(settings) > _SETTINGS_IN_WORDS:
         details.append(f"Over all {len(settings)} settings, pass^{k} runs from {words.span(ranked['estimate'])}.")
-    same_tasks = _same_tasks(scope)
-    if not same_tasks:
+    if not _same_tasks(scope):
         details.append("The agents did not all play the same tasks, so their scores are not like for like.")
-    yield Finding(sentences[0][0], [text for text in (*details, _reliability(scope, *settings[0])) if text])
+    yield Finding(sentences[0][0], [detail for detail in details if detail])
     yield Limits(list(_limits(scope, ranked)))
 
 
 def _standing(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame, k: int) -> tuple[str, str]:
     best = rows.row(0, named=True)
-    under = f"With {describe(setting, setting)}, " if setting else ""
-    score = f"pass^{k} of {words.percent(best['estimate'])} ({words.interval(best)})"
-    name = words.name_of(best["model"]) if best["model"] else ("the agent" if under else "The agent")
+    under = f" with {describe(setting, setting)}" if setting else ""
+    score = f"{words.percent(best['estimate'])} ({words.interval(best)}; {words.count(best['tasks'], 'task')})"
+    name = best["model"] or "The unnamed agent"
     if rows.height == 1:
-        return f"{under}{name} has a {score} on {words.count(best['tasks'], 'task')}.", ""
+        return f"{name} has a pass^{k} of {score}{under}.", ""
     tied = rows.filter((pl.col("estimate") - best["estimate"]).abs() < 1e-9)["model"]
-    lead = f"{words.listing(tied)} tie for the highest" if len(tied) > 1 else f"{name} has the highest"
-    return f"{under}{lead} score of {rows.height} agents, a {score}.", _lead(scope.where(**setting), rows, k)
+    lead = f"{words.listing(tied)} share first place" if len(tied) > 1 else f"{name} comes first"
+    return f"{lead} of {rows.height} agents{under}: pass^{k} is {score}.", _lead(scope.where(**setting), rows, k)
 
 
 def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
@@ -86,7 +85,7 @@ def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
     )
 
 
-def _reliability(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame) -> str:
+def _reliability(scope: Scope, rows: pl.DataFrame) -> str:
     key = {column: rows[column][0] for column in scope.by()}
     curve = _scores(scope).filter(*(pl.col(name).eq_missing(value) for name, value in key.items()), metric="pass^k")
     # Only where the same cells enter both figures.
@@ -95,9 +94,8 @@ def _reliability(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame) -> s
         return ""
     once, always = curve.row(0, named=True), curve.row(-1, named=True)
     return (
-        f"{f'With {describe(setting, setting)}, ' if setting else ''}{key['model'] or 'the agent'} solves a task"
-        f" {words.percent(once['estimate'])} of the time in one trial, and {words.percent(always['estimate'])} of the"
-        f" time in all of {always['k']} (pass^{always['k']}; {words.interval(always)})."
+        f"{key['model'] or 'It'} succeeds in one trial {words.percent(once['estimate'])} of the time, and in all of"
+        f" {always['k']} trials {words.percent(always['estimate'])} of the time ({words.interval(always)})."
     )
 
 
@@ -134,6 +132,14 @@ def curves(scope: Scope) -> Iterator[Block]:
     yield Table("pass-k", scores, "Every metric at every k, with 95% intervals.", scope.by(), shown)
 
 
+def _titled(rows: pl.DataFrame) -> pl.DataFrame:
+    """Over a panel, a bare model name could be taken for an agent's."""
+    titles = {"simulator": "Simulator: {}", "arm": "{} user"}
+    return rows.with_columns(
+        pl.format(title, column).alias(column) for column, title in titles.items() if column in rows.columns
+    )
+
+
 def domains(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     if scope.size["domains"] < 2:
         raise NotApplicable("The episodes are all from one domain.")
@@ -141,12 +147,12 @@ def domains(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     scores = scope.results.summary(by=[*by, "domain"]).filter(metric="pass^k")
     panel = [column for column in ("simulator", "arm") if column in by]
     label = [column for column in by if column not in panel]
-    ordered = ranked.select(label).unique(maintain_order=True)
+    setting, rows = _settings(scope, ranked)[0]
+    ordered = pl.concat([rows, ranked]).select(label).unique(maintain_order=True)
     ordered = ordered.join(scores.filter(k=k), on=label, nulls_equal=True, maintain_order="left_right")
-    chart = charts.heatmap(ordered, label=label, column="domain", panel=panel, title=f"pass^{k}")
+    chart = charts.heatmap(_titled(ordered), label=label, column="domain", panel=panel, title=f"pass^{k}")
     yield Figure("domains", chart, f"pass^{k} in each domain, in percent. The table has the intervals.")
 
-    setting, rows = _settings(scope, ranked)[0]
     leader = scores.filter(*(pl.col(column).eq_missing(rows[column][0]) for column in by)).drop_nulls("estimate")
     if leader["k"].n_unique() > 1:
         chart = charts.curves(leader, x="k", x_title="Trials, k", title="pass^k", panel="domain")
@@ -164,7 +170,7 @@ def cost(scope: Scope, *, k: int = 1) -> Iterator[Block]:
         raise NotApplicable("No episode records what the agent cost.")
     panel = [column for column in ("simulator", "arm") if column in by]
     chart = charts.scatter(
-        priced,
+        _titled(priced),
         x="cost",
         x_title="Agent's cost per episode, US$ (logarithmic)",
         label=[column for column in by if column not in panel],

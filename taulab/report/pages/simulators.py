@@ -114,7 +114,7 @@ def ranks(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
         unit="rank",
     )
     yield Figure("ranks", chart, "Each agent's rank under each simulator, among the agents that played under both.")
-    shown = {"pass^1": words.written("estimate"), "Rank": words.with_interval("rank", str)}
+    shown = {"pass^1": words.written("estimate"), "Rank": words.with_interval("rank", "{:d}".format)}
     yield Table("ranks", rows.drop("other"), "Ranks, with 95% intervals.", ["model", "simulator"], shown)
     if compared.flips.height:
         leads: dict[str, pl.Expr | str] = {

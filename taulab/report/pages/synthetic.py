@@ -58,15 +58,16 @@ def recovery(scope: Scope) -> Iterator[Block]:
     rows = _recovered(scope)
     chart = charts.intervals(
         rows,
-        label="component",
+        label="world",
         value="variance",
-        panel="world",
+        panel="component",
+        own_scales=True,
         truth="planted",
         title="Variance",
         unit="number",
         reference=0,
     )
-    caption = "Estimates (dots) with 95% intervals, and the planted truth (black ticks), in four synthetic worlds."
+    caption = "Estimates (dots) with 95% intervals, and the planted truth (black ticks). Each panel has its own scale."
     yield Figure("recovery", chart, caption)
     shown = {
         "Planted": words.written("planted", four_places),

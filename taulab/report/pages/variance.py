@@ -45,7 +45,8 @@ def _comparable(scope: Scope) -> pl.DataFrame:
     )
     designs = parts.group_by("design", maintain_order=True).len()
     fullest = designs.sort(pl.col("design").str.count_matches(r"\w+"), "len", maintain_order=True)["design"][-1]
-    return parts.filter(design=fullest).drop("design")
+    varied = pl.col("share").filter(pl.col("component").is_in(["emotion", "simulator", "interaction"])).sum().over(by)
+    return parts.filter(design=fullest).drop("design").sort(varied, descending=True, maintain_order=True)
 
 
 def finding(scope: Scope) -> Iterator[Block]:
@@ -69,7 +70,7 @@ def finding(scope: Scope) -> Iterator[Block]:
     rest = [f"{_SOURCES[name]} ({share[name]})" for name in known if name not in (factors or ["rerun"])]
     details = [f"The rest is {words.listing(rest)}.", *(_above_zero(known[name], name, noun) for name in factors)]
     if (thinner := _components(scope).select(by).n_unique() - many) > 0:
-        details.append(f"Left to the table, as fewer components can be estimated: {words.count(thinner, noun)}.")
+        details.append(f"The table also has {words.count(thinner, noun)} for which fewer components can be estimated.")
     yield Finding(headline, [" ".join(details[: 1 + len(factors)]), *details[1 + len(factors) :]])
     yield Limits(list(_limits(scope, parts)))
 
@@ -99,11 +100,8 @@ def _limits(scope: Scope, parts: pl.DataFrame) -> Iterator[str]:
 
 
 def shares(scope: Scope) -> Iterator[Block]:
-    parts, by = _comparable(scope), _by(scope)
-    within = pl.col("share").filter(pl.col("component").is_in(["emotion", "simulator", "interaction"])).sum().over(by)
-    ordered = parts.sort(within, descending=True, maintain_order=True)
     caption = "Each source's share of the variance, in percent. An unbiased estimate near zero may be negative."
-    yield Figure("shares", charts.variance(ordered), caption)
+    yield Figure("shares", charts.variance(_comparable(scope)), caption)
 
 
 def components(scope: Scope) -> Iterator[Block]:

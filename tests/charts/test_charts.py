@@ -1,0 +1,113 @@
+"""Charts are checked as drawn: through Vega's scene graph, not their specifications."""
+
+import itertools
+
+import polars as pl
+import pytest
+import vl_convert
+
+from taulab import charts
+
+LONG = "organisation/" + "a-very-long-model-name-" * 4
+
+
+def summary(models=("weak", "strong"), simulators=("x",), ks=(1, 2), origin="model"):
+    rows = [
+        {"model": model, "simulator": simulator, "origin": origin, "metric": "pass^k", "k": k}
+        | {"estimate": (score := (place + 1) / (len(models) + 2) / k), "low": score * 0.9, "high": score + 0.1}
+        for (place, model), simulator, k in itertools.product(enumerate(models), simulators, ks)
+    ]
+    return pl.DataFrame(rows)
+
+
+def drawn(chart):
+    """Every item on the canvas, with its mark's type and role."""
+
+    def items(mark):
+        for item in mark.get("items", ()):
+            yield item | {"type": mark["marktype"], "role": mark["role"]}
+            for inner in item.get("items", ()):
+                yield from items(inner)
+
+    return list(items(vl_convert.vegalite_to_scenegraph(chart.to_dict())["scenegraph"]))
+
+
+def texts(items, role=None):
+    found = (item for item in items if item["type"] == "text" and role in (None, item["role"]))
+    return ["".join(item["text"]).strip() for item in sorted(found, key=lambda item: item.get("y", 0))]
+
+
+def marks(items, kind):
+    return [item for item in items if item["type"] == kind and item["role"] == "mark"]
+
+
+def test_a_leaderboard_of_33_is_in_order_with_every_name_whole_and_on_its_own_row():
+    models = [f"agent {number}" for number in range(32)] + [LONG]
+    items = drawn(charts.leaderboard(summary(models, simulators=("x", "y"))))
+    assert [text for text in texts(items, "axis-label") if text in models] == models[::-1]
+    dots = marks(items, "symbol")
+    assert len(dots) == 66
+    assert len({(dot["fill"], dot["shape"]) for dot in dots}) == len({dot["shape"] for dot in dots}) == 2
+    assert texts(items, "axis-title") == ["pass^1, with 95% interval"]
+
+
+def test_a_dot_and_its_interval_stand_at_their_values():
+    items = drawn(
+        charts.intervals(pl.DataFrame({"n": "a", "estimate": 0.5, "low": 0.25, "high": 1.0}), label="n", title="")
+    )
+    (dot,), (line,) = marks(items, "symbol"), marks(items, "rule")
+    assert (line["x"], dot["x"]) == pytest.approx((line["x2"] / 4, line["x2"] / 2))
+
+
+def test_many_curves_become_small_multiples_and_pandas_is_accepted():
+    few, many = summary(), summary([f"m{number}" for number in range(9)])
+    assert sorted(texts(drawn(charts.pass_k(few.to_pandas())), "legend-label")) == ["strong", "weak"]
+    assert set(many["model"]) <= set(texts(drawn(charts.pass_k(many)), "title-text"))
+
+
+@pytest.mark.parametrize("name", ["datum.x'] + alert(1) + ['", "constructor", "__proto__", "a.b[0]\\", "</text>&"])
+def test_a_name_is_only_ever_text(name):
+    rows = pl.DataFrame({"a": name, "b": name, "c": name, "estimate": 0.5, "share": 0.5, "x": 1})
+    for chart in (
+        charts.intervals(rows, label="a", series="b", panel="c", title=name),
+        charts.heatmap(rows, label="a", column="b", title="rate"),
+        charts.stacked(rows, label="a", part="b", title="share"),
+        charts.scatter(rows, x="x", x_title="cost", label="a", title="rate"),
+    ):
+        assert name in texts(drawn(chart))
+
+
+def test_scripted_rows_are_marked():
+    assert "Scripted episodes, not model results" in texts(drawn(charts.pass_k(summary(origin="scripted"))))
+    mixed = texts(drawn(charts.leaderboard(pl.concat([summary(["real"]), summary(["idle"], origin="scripted")]))))
+    assert {"Includes scripted episodes", "idle (scripted)", "real"} <= set(mixed)
+
+
+def test_negative_shares_go_left_and_an_unidentified_one_is_not_drawn_as_zero():
+    parts = {"component": ["task", "emotion", "simulator", "rerun"], "share": [0.5, -0.1, None, 0.6]}
+    items = drawn(charts.variance(pl.DataFrame({"model": "m", **parts})))
+    assert sorted(texts(items, "legend-label")) == ["emotion", "rerun", "task"]
+    bars = sorted(marks(items, "rect"), key=lambda bar: bar["x"])
+    assert [bar["width"] / bars[0]["width"] for bar in bars] == pytest.approx([1, 5, 6])
+
+
+def test_the_names_of_crowded_points_do_not_share_a_line():
+    crowd = pl.DataFrame({"model": [f"agent-number-{n}" for n in range(6)], "cost": 0.1, "estimate": 0.5})
+    names = marks(drawn(charts.scatter(crowd, x="cost", x_title="", label="model", title="")), "text")
+    assert len(names) == 6
+    for one, other in itertools.combinations(names, 2):
+        assert one["align"] != other["align"] or abs(one["y"] - other["y"]) >= 10
+
+
+def test_differences_are_drawn_in_points_against_zero():
+    rows = {"model": ["a", "b"], "level": "y", "baseline": "x", "metric": "pass^k", "k": 1, "difference": [-0.2, 0.1]}
+    items = drawn(charts.differences(pl.DataFrame(rows)))
+    assert {"−20", "0", "+10", "Change in pass^1 from x, in points"} <= set(texts(items))
+
+
+def test_tables_that_cannot_be_drawn():
+    assert texts(drawn(charts.leaderboard(summary().with_columns(estimate=None)))) == ["No estimate to draw"]
+    with pytest.raises(charts.ChartError, match="needs the column 'estimate'"):
+        charts.pass_k(summary().drop("estimate"))
+    with pytest.raises(charts.ChartError, match="drawn in one place"):
+        charts.intervals(summary(), label="model", title="")

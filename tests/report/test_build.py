@@ -1,0 +1,148 @@
+"""The command, with real kernels and real figure files."""
+
+import asyncio
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import nbformat
+import pytest
+
+import taulab
+from tests.support.reporting import HOSTILE, play, store
+
+
+class Markup(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags |= {tag, *dict(attributes)}
+        self.links += [value for name, value in attributes if name in ("src", "href") and not value.startswith("data:")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def write_notebook(path, *sources, parameters="runs = 'runs'\nn: int = 1"):
+    cells = [nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]})]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells + [nbformat.v4.new_code_cell(s) for s in sources]), path)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """50,400 episodes of agents with hostile names, with no environment active and a broken kernel installed."""
+    home = tmp_path_factory.mktemp("home {x}")
+    episodes = play(tasks=420, trials=20, model=HOSTILE, simulator=["sim", HOSTILE[0]]).with_columns(agent_cost=0.1)
+    store(home / "runs", episodes)
+    broken = home / "jupyter" / "kernels" / "python3"
+    broken.mkdir(parents=True)
+    (broken / "kernel.json").write_text(json.dumps({"argv": ["no-such-python"], "display_name": "", "language": ""}))
+    environment = {name: value for name, value in os.environ.items() if name not in ("PATH", "VIRTUAL_ENV")}
+    environment |= {"HOME": str(home), "JUPYTER_PATH": str(home / "jupyter"), "PATH": str(home)}
+    command = [sys.executable, "-m", "taulab", "report", "leaderboard", "simulators", "modes", "-p", "k", "2"]
+    done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "\x1b" not in done.stdout
+    return home / "reports"
+
+
+def test_every_chart_is_in_the_html_and_in_three_formats(report):
+    pages = [Markup(path) for path in report.glob("*.html")]
+    links = {link for page in pages for link in page.links}
+    assert all((report / link).is_file() for link in links), "a link leaves the folder"
+    figures = sorted(report.glob("figures/*.svg"))
+    assert len(figures) >= 8
+    for figure in figures:
+        assert f"figures/{figure.name}" in links
+        drawing = ElementTree.parse(figure).getroot()
+        assert any("role-mark" in group.get("class", "") and len(group) for group in drawing.iter())
+        assert not [node for node in drawing.iter() if node.tag.endswith(("script", "img"))]
+        assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert figure.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    assert "pass^2" in Markup(report / "index.html").text
+    assert "50,400 episodes" in (report / "methods.txt").read_text(encoding="utf-8")
+
+
+def test_names_stay_text(report):
+    page = Markup(report / "leaderboard.html")
+    assert not {"script", "onerror"} & page.tags
+    assert HOSTILE[0] in page.text and HOSTILE[1] in page.text
+    with (report / "tables/leaderboard_ranking.csv").open(encoding="utf-8", newline="") as file:
+        assert {row["model"] for row in csv.DictReader(file)} == {HOSTILE[0], "'" + HOSTILE[1], HOSTILE[2]}
+    assert r"\input" not in (report / "tables/leaderboard_ranking.tex").read_text(encoding="utf-8")
+
+
+def test_saved_notebooks_are_valid_and_name_no_folder_of_this_machine(report):
+    notebook = nbformat.read(report / "notebooks/leaderboard.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    assert 'runs = "../../runs"' in "".join(cell.source for cell in notebook.cells)
+    for path in [*report.glob("*.html"), *report.glob("notebooks/*")]:
+        assert report.parent.name not in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_a_browser_shows_every_figure_and_runs_nothing(report):
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page, asked = browser.new_page(offline=True), []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto((report / "leaderboard.html").as_uri())
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) == 5 and min(widths) > 200
+        assert page.evaluate("window.ran") is None
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert all(url.startswith(("file:", "data:")) for url in asked)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "wher", "true"], "Did you mean where?"),
+        (["leaderboard", "-p", "baseline", "x"], "No chosen notebook has a parameter 'baseline'"),
+        (["-p", "k", "three"], "takes a value like 1"),
+        (["-p", "k"], "takes a name and a value"),
+        (["leaderbord"], "Did you mean leaderboard?"),
+        (["broken.ipynb"], "broken.ipynb: not a Jupyter notebook"),
+        (["--runs", "nowhere"], "holds no runs"),
+        (["-p", "where", "domain = 'west'"], "No episode"),
+        (["-p", "where", "no such sql"], "SQL"),
+        (["leaderboard", "-p", "k", "0"], "k must be a whole number"),
+    ],
+)
+def test_bad_input_is_an_error_and_leaves_no_report(cli, tmp_path, arguments, message):
+    store(tmp_path / "runs", play())
+    (tmp_path / "broken.ipynb").write_text("[1, 2]")
+    outcome = cli("report", *arguments)
+    assert outcome.code == 2 and message in outcome.err
+    assert not (tmp_path / "reports").exists()
+
+
+def test_result_files_and_own_notebooks_from_a_running_event_loop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text("task_id,success\n1,1\n2,0\n3,1\n")
+    chart = "import taulab\ntaulab.charts.leaderboard(taulab.open(runs).summary())"
+    count = "print('<b>', n * len(taulab.open(runs).episodes()))"
+    write_notebook(tmp_path / "My page.ipynb", chart, count, "1 / 0")
+
+    async def build():
+        taulab.build_report(["mine.csv", "My page.ipynb"], out="out", parameters={"n": "7"})
+
+    with pytest.raises(taulab.InputError, match="my-page: ZeroDivisionError in code cell 5"):
+        asyncio.run(build())
+    text = Markup(tmp_path / "out/my-page.html").text
+    assert "<b> 21" in text and re.search("incomplete.*ZeroDivisionError", text)
+    assert (tmp_path / "out/figures/my-page_figure.pdf").is_file()
+    assert len(taulab.open("out/store").episodes()) == 3
+    assert not (tmp_path / "runs").exists()

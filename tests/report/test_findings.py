@@ -1,0 +1,98 @@
+"""What the pages say of worlds whose truth is known."""
+
+import polars as pl
+import pytest
+
+from taulab.report import planted
+from taulab.report.blocks import ParameterError
+from tests.support.reporting import CONDITIONS, findings, of_kind, play, run_notebook, store, table
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+TWO_ARMS = list(CONDITIONS)[:2]
+
+
+def test_the_verdict_on_emotion_comes_from_the_test(tmp_path):
+    # Five tasks that all fail under emotion give an exact p of 0.0625, and six give 0.031.
+    episodes = play(lambda episode: episode["condition"] == "neutral", tasks=6, trials=1, condition=TWO_ARMS)
+    runs = store(tmp_path, episodes)
+    assert "is lower: a change of −100.0 points" in findings(run_notebook("emotion", runs=runs))
+    five = findings(run_notebook("emotion", runs=runs, where="task_id != 't0'"))
+    assert "is not clearly different: a change of −100.0 points" in five
+
+
+def test_an_effect_survives_rewording_only_if_every_wording_shows_it(tmp_path):
+    def chance(episode):
+        upset, first = episode["condition"] != "neutral", episode["prompt_variant"] == "a"
+        fails = {"steady": upset, "fickle": upset and first, "contrary": upset == first, "calm": False}
+        return not fails[episode["model"]]
+
+    agents = ["steady", "fickle", "contrary", "calm"]
+    runs = store(tmp_path, play(chance, trials=1, model=agents, condition=TWO_ARMS, prompt_variant=["a", "b"]))
+    said = findings(run_notebook("emotion", runs=runs))
+    for outcome in ("survives rewording", "reverses with the wording", "is found under only some wordings"):
+        assert f"For 1 of 4 agents the effect {outcome}" in said
+
+
+def test_solo_mode_is_compared_with_the_neutral_arm_of_each_simulator(tmp_path):
+    def chance(episode):
+        return episode["simulator"] == "kind" and episode["condition"] == "neutral"
+
+    talking = play(chance, simulator=["kind", "harsh"], condition=TWO_ARMS, mode=["default", "oracle-plan"])
+    solo = play(lambda _: 1, simulator=["none"], condition=["neutral"], mode=["solo"])
+    runs = store(tmp_path, pl.concat([talking, solo], how="diagonal"))
+    parts = run_notebook("modes", runs=runs)
+    changes = {(row[0], row[1]): row[2] for row in table(parts, "modes")["simulator", "level", "difference"].rows()}
+    expected = {("harsh", "solo"): 1, ("kind", "solo"): 0, ("harsh", "oracle-plan"): 0, ("kind", "oracle-plan"): 0}
+    assert changes == pytest.approx(expected)
+    assert not of_kind(parts, "warning")
+    assert set(table(parts, "actions")["actions_needed"]) == {1, 2, 3}
+    assert "none" not in findings(run_notebook("simulators", runs=runs)).split(" moves ")[0]
+
+
+def test_a_gain_only_on_seen_domains_is_shown_as_that(tmp_path):
+    episodes = play(lambda e: e["model"] == "tuned" and e["domain"] == "north", tasks=20, model=["base", "tuned"])
+    runs = store(tmp_path, episodes)
+    parts = run_notebook("finetuning", runs=runs, pairs=["base=tuned"], seen=["north"])
+    assert "by +50.0 points" in findings(parts)
+    assert dict(table(parts, "seen-unseen")["exposure", "verdict"].rows()) == {
+        "seen": "higher",
+        "unseen": "not significant",
+    }
+    for wrong in ({"pairs": ["base=tund"]}, {"pairs": ["base"]}, {"pairs": ["base=tuned"], "seen": ["nort"]}):
+        with pytest.raises(ParameterError):
+            run_notebook("finetuning", runs=runs, **wrong)
+
+
+def test_a_pair_whose_tasks_were_edited_is_warned_of(tmp_path):
+    runs = store(tmp_path, play(model=["base", "tuned"]).with_columns(task_digest=pl.col("model")))
+    warnings = of_kind(run_notebook("finetuning", runs=runs, pairs=["base=tuned"]), "warning")
+    assert any("differ in content" in warning["text"] for warning in warnings)
+
+
+def test_cost_is_the_stored_mean_and_an_unknown_one_is_not_zero(tmp_path):
+    cost = pl.when(model="dear", trial=0).then(0.5).when(model="cheap").then(0.02)
+    runs = store(tmp_path, play(model=["dear", "cheap", "unpriced"]).with_columns(agent_cost=cost))
+    costs = table(run_notebook("leaderboard", runs=runs), "cost").sort("model")
+    assert costs["model"].to_list() == ["cheap", "dear"]
+    assert costs["cost"].to_list() == pytest.approx([0.02, 0.5])
+    assert costs["share_priced"].to_list() == [1, 0.5]
+
+
+def test_the_planted_truth_adds_up_and_matches_a_large_sample():
+    truth = planted.truth()
+    episodes = planted.episodes(tasks=4000, trials=2, seed=1)
+    for (world,), rows in episodes.partition_by("model", as_dict=True).items():
+        parts = dict(truth.filter(model=world)["component", "planted"].rows())
+        assert sum(parts.values()) == pytest.approx(rows["success"].var(), abs=0.002)
+        cells = rows.group_by("task_id", "condition", "simulator").agg(pl.col("success").var())
+        assert parts["rerun"] == pytest.approx(cells["success"].mean(), abs=0.005)
+        assert (parts["emotion"] > 0) == (world in ("emotion only", "both, interacting"))
+
+
+def test_the_synthetic_page_recovers_the_truth_and_says_what_it_is():
+    parts = run_notebook("synthetic")
+    rows = table(parts, "recovery-synthetic")
+    assert rows["covered"].sum() >= 17
+    assert f"{rows['covered'].sum()} of 20 intervals" in findings(parts)
+    assert set(rows["origin"]) == {"synthetic"}
+    assert all("Synthetic episodes" in figure["svg"] for figure in of_kind(parts, "figure"))

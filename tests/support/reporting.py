@@ -1,0 +1,73 @@
+"""Stores with planted effects, and a way to run a shipped notebook in this process."""
+
+import ast
+import itertools
+import random
+import warnings
+from datetime import UTC, datetime
+
+import polars as pl
+
+from taulab.core.episode import Run
+from taulab.report.notebooks import shipped_notebooks
+from taulab.report.page import Shown
+from taulab.store import Store
+
+CONDITIONS = {
+    "neutral": {"emotion": "neutral", "emotion_family": "neutral", "politeness": None},
+    "frustration/cold": {"emotion": "frustration", "emotion_family": "anger", "politeness": "cold"},
+    "anxiety/warm": {"emotion": "anxiety", "emotion_family": "fear", "politeness": "warm"},
+}
+HOSTILE = [
+    '<img src=x onerror="window.ran=1"></td><script>window.ran=1</script>',
+    r"=1+1 \input{secret} $x$ & 50% **bold** [a](b) {{ 7*7 }}",
+    "datum.x'] + alert(1) + [' \x1b[31m\nconstructor " + "very-long-name/" * 6,
+]
+
+
+def play(chance=lambda episode: 0.5, *, tasks=12, trials=2, **factors):
+    """Cross the factors with the tasks. `chance(episode)` is that of success, or None for an error."""
+    draw, rows = random.Random(0), []
+    factors = {"benchmark": ["shop"], "model": ["agent"], "simulator": ["sim"], "mode": ["default"]} | factors
+    for levels, task, trial in itertools.product(itertools.product(*factors.values()), range(tasks), range(trials)):
+        episode = dict(zip(factors, levels, strict=True))
+        episode |= {"task_id": f"t{task}", "domain": ("north", "south")[task % 2], "trial": trial}
+        episode |= {"actions_needed": 1 + task % 3, **CONDITIONS.get(episode.get("condition"), {})}
+        success = chance(episode)
+        rows.append(episode | {"success": None if success is None else draw.random() < success})
+    return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.String, "success": pl.Boolean})
+
+
+def store(folder, episodes, *, origin="model", name="run"):
+    Store(folder).add_run(Run(name=name, origin=origin, created_at=datetime(2026, 1, 1, tzinfo=UTC)), episodes)
+    return str(folder)
+
+
+def run_notebook(name, **parameters):
+    """The parts that the notebook shows, without a kernel."""
+    notebook = next(notebook for notebook in shipped_notebooks() if notebook.name == name)
+    names, parts = {}, []
+    with warnings.catch_warnings(), pl.Config():
+        for cell in notebook.node.cells:
+            if cell.cell_type != "code":
+                continue
+            *body, last = ast.parse(cell.source).body
+            is_shown = isinstance(last, ast.Expr)
+            exec(compile(ast.Module(body if is_shown else [*body, last], []), name, "exec"), names)
+            value = eval(compile(ast.Expression(last.value), name, "eval"), names) if is_shown else None
+            parts += value.parts if isinstance(value, Shown) else []
+            if "parameters" in cell.metadata.get("tags", ()):
+                names |= parameters
+    return parts
+
+
+def of_kind(parts, kind):
+    return [part for part in parts if part["kind"] == kind]
+
+
+def findings(parts):
+    return " ".join(" ".join([part["headline"], *part["details"]]) for part in of_kind(parts, "finding"))
+
+
+def table(parts, name):
+    return pl.read_csv(next(part["csv"] for part in of_kind(parts, "table") if part["name"] == name).encode())
