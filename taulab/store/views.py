@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 
 from taulab.core.errors import InputError
 from taulab.store.files import Files
 from taulab.store.journal import latest_rows
 from taulab.store.rows import to_table
-from taulab.store.schema import TEXT, common_type, extra_types
+from taulab.store.schema import SCHEMA, common_type, extra_types
 from taulab.store.snapshot import RunState
 
 TRANSCRIPTS = "internal.transcripts"
@@ -26,15 +27,13 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
-_RUNS = pa.schema(
+_RUNS = pl.Schema(
     {
-        "run": TEXT,
-        "origin": TEXT,
-        "created_at": pa.timestamp("us", "UTC"),
-        "settings": TEXT,
-        "versions": TEXT,
-        "digests": TEXT,
-        "notes": pa.list_(TEXT),
+        "run": pl.String(),
+        "origin": pl.String(),
+        "created_at": pl.Datetime("us", "UTC"),
+        **dict.fromkeys(("settings", "versions", "digests"), pl.String()),
+        "notes": pl.List(pl.String),
     }
 )
 _VIEWS = f"""
@@ -53,10 +52,15 @@ def connect(files: Files, states: Sequence[RunState]) -> Iterator[duckdb.DuckDBP
         tempfile.TemporaryDirectory(prefix="taulab-") as spill,
         duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as connection,
     ):
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA internal")
+        connection.execute("SET TimeZone = 'UTC'; CREATE SCHEMA internal")
+        # In a notebook without ipywidgets the bar is off already, and touching the setting raises.
+        if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+            connection.execute("SET enable_progress_bar = false")
         if files.filesystem is not None:
             connection.register_filesystem(files.filesystem)
-        journal = to_table([row for state in states for row in latest_rows(state.journal)])
+        rows = [row for state in states for row in latest_rows(state.journal)]
+        # Arrow imports pandas to convert Python values, which would add a fifth to the time of a short command.
+        journal = to_table(rows) if rows else pa.Table.from_batches([], SCHEMA)
         connection.register("_journal", journal)
         connection.register("_runs", _runs_table(states))
         connection.execute(f"CREATE VIEW {TRANSCRIPTS} AS {_union(files, states, journal)}; {_VIEWS}")
@@ -81,8 +85,8 @@ def _runs_table(states: Sequence[RunState]) -> pa.Table:
         documents = {
             key: json.dumps(getattr(run, key), ensure_ascii=False) for key in ("settings", "versions", "digests")
         }
-        rows.append({"run": run.name, **dict(run), **documents})
-    return pa.Table.from_pylist(rows, _RUNS)
+        rows.append({"run": run.name, **dict(run), **documents, "notes": list(run.notes)})
+    return pl.DataFrame(rows, schema=_RUNS).to_arrow()
 
 
 def _union(files: Files, states: Sequence[RunState], journal: pa.Table) -> str:

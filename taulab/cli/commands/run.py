@@ -60,7 +60,7 @@ def run(
     leaving_reward: str | None = _option("X+", "The reward when the user leaves."),
     transfer_ends: str | None = _option("BOOL+", "Whether a transfer ends the episode at once."),
     finish_turn: str | None = _option("BOOL+", "Whether the agent may act on words sent with a stop token."),
-    text_with_calls: str | None = _option("T+", "The agent's words beside a tool call: private or shown."),
+    text_with_calls: str | None = _option("T+", "The agent's words beside a tool call: private, graded or shown."),
     timeout: str | None = _option("SECONDS+", "For a whole episode, which then fails."),
     agent_url: str | None = _option("URL", "The agent's server, such as http://localhost:8000/v1."),
     agent_key_env: str | None = _option("VARIABLE", "The name of the environment variable that holds its key."),
