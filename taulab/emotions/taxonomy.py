@@ -154,7 +154,7 @@ def _name(value: object, where: str) -> str:
 
 
 def _behaviour(value: object, where: str) -> tuple[str, ...]:
-    wordings = value if isinstance(value, list) else [value]
+    wordings: list[Any] = value if isinstance(value, list) else [value]
     if len(wordings) not in (1, len(PROMPT_VARIANTS)) or not all(isinstance(w, str) and w.strip() for w in wordings):
         raise EmotionError(f"{where} needs `behaviour`: one text, or {len(PROMPT_VARIANTS)}, one per prompt variant")
     return tuple(wording.strip() for wording in wordings)

@@ -134,11 +134,11 @@ class Sitting:
         if setup.user_strategy == "react":
             prompt += f"\n\n{USER['react']}"
         self._told = [prompt, USER.get(setup.user_strategy), tools]
-        reactive = setup.reactivity == "reactive"
+        reactive, asides = setup.reactivity == "reactive", setup.protocol.text_with_calls == "shown"
         if source is None:
-            return HumanSeat("user", prompt, tools, reactive=reactive)
-        meter = self._meters["user"]
-        return ModelUser(source, View("user", prompt), tools, job.episode_seed, meter, setup.user_strategy, reactive)
+            return HumanSeat("user", prompt, tools, reactive=reactive, asides=asides)
+        view, meter = View("user", prompt, asides=asides), self._meters["user"]
+        return ModelUser(source, view, tools, job.episode_seed, meter, setup.user_strategy, reactive)
 
     def _usage_columns(self) -> dict[str, Any]:
         meters = {_ROLES[party]: meter for party, meter in self._meters.items()}

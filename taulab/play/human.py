@@ -29,6 +29,7 @@ class HumanSeat:
     prompt: str
     tools: Sequence[Json]
     reactive: bool = False
+    asides: bool = False
     shown: int = 0
 
     async def take_turn(self, conversation: Sequence[Message]) -> Message:
@@ -56,7 +57,7 @@ class HumanSeat:
             if message.role == self.party:
                 calls = [f"Call: {call.name} {call.arguments}" for call in message.tool_calls]
                 print(printable("\n".join(calls) or f"You: {message.content}"))
-            elif (text := heard(message, self.party)) is not None:
+            elif (text := heard(message, self.party, asides=self.asides)) is not None:
                 speaker = _SPEAKERS.get(message.role, "Result")
                 print(printable(f"{speaker}: {text if message.role == 'tool' else message.content}"))
         self.shown = max(self.shown, len(conversation))

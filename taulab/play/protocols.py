@@ -30,7 +30,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "stop_tokens": (STOP,),
         "walk_away": False,
     },
-    "tau2-bench": {"walk_away": False, "transfer_ends": False},
+    "tau2-bench": {"walk_away": False, "transfer_ends": False, "text_with_calls": "graded"},
     "tau-emotion-bench": {"calls_per_turn": "first"},
 }
 
@@ -52,8 +52,8 @@ class PlayProtocol(Record):
     transfer_ends: bool = True
     finish_turn: bool = False
     """Let the agent act on words that the user sent together with a stop token."""
-    text_with_calls: Literal["private", "shown"] = "private"
-    """Whether the user reads what the agent writes in a turn that also calls a tool."""
+    text_with_calls: Literal["private", "graded", "shown"] = "private"
+    """Who reads what the agent writes in a turn that also calls a tool: nobody, the grader, or the user as well."""
     timeout: float | None = Field(default=None, gt=0)
     """Seconds for a whole episode."""
 

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 _PARTIES: tuple[Party, ...] = ("assistant", "user")
 _MAX_THREADS = 1024
+# The most that macOS grants.
+_OPEN_FILES = 10_240
 
 
 class Players:
@@ -39,6 +41,7 @@ class Players:
         self._terminal = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
+        _allow_open_files(_OPEN_FILES)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -79,7 +82,6 @@ async def sweep(
     """
     if concurrency < 1:
         raise InputError("Concurrency must be at least 1.")
-    _allow_open_files(4 * concurrency + 256)
     waiting = iter(jobs)
     playing: set[asyncio.Task[Episode]] = set()
     finished: asyncio.Queue[asyncio.Task[Episode]] = asyncio.Queue()

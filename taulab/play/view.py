@@ -12,22 +12,26 @@ from taulab.play.text import UNREADABLE_ACTION, json_object, without_tokens
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
-def heard(message: Message, party: Party) -> str | None:
-    """What `party` learns from a message that it did not write: the other's words, or its own tool's result."""
+def heard(message: Message, party: Party, *, asides: bool = False) -> str | None:
+    """What `party` learns from a message that it did not write: the other's words, or its own tool's result.
+
+    With `asides`, that includes words written beside a tool call.
+    """
     if message.role == "tool":
         return (message.content or "") if message.caller == party else None
-    if message.role in ("system", party) or not message.content:
+    if message.role in ("system", party) or not message.content or (message.tool_calls and not asides):
         return None
     return without_tokens(message.content, tuple(TOKEN_ENDINGS)) or "..."
 
 
 class View:
-    def __init__(self, party: Party, system_prompt: str, *, text_format: bool = False) -> None:
+    def __init__(self, party: Party, system_prompt: str, *, text_format: bool = False, asides: bool = False) -> None:
         self.messages: list[Json] = [{"role": "system", "content": system_prompt}]
         self.last_reply: Reply | None = None
         """The reply behind this party's latest message, so that it goes back as its author wrote it."""
         self._party = party
         self._text_format = text_format
+        self._asides = asides
         self._seen = 0
 
     def catch_up(self, conversation: Sequence[Message]) -> None:
@@ -35,7 +39,7 @@ class View:
             if message.role == self._party:
                 self.messages.append(self._own(message, self.last_reply or Reply()))
                 self.last_reply = None
-            elif (text := heard(message, self._party)) is None:
+            elif (text := heard(message, self._party, asides=self._asides)) is None:
                 continue
             elif message.role != "tool":
                 self._hear(text)

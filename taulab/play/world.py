@@ -1,7 +1,7 @@
 """An Environment as the loop uses it: awaited, off the event loop if it blocks, with the strategies' own tools."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from taulab.core.environment import Benchmark, Environment, ToolResult, Verdict
 from taulab.core.messages import Message, Party, ToolCall
@@ -28,8 +28,8 @@ class World:
         }
 
     @classmethod
-    async def open(cls, benchmark: Benchmark, job: Job, off_loop: OffLoop) -> Self:
-        def build() -> Self:
+    async def open(cls, benchmark: Benchmark, job: Job, off_loop: OffLoop) -> "World":
+        def build() -> "World":
             solo, policy_form = job.setup.mode == "solo", job.setup.policy_form
             return cls(benchmark.environment(job.task, solo=solo, policy_form=policy_form), job, off_loop)
 

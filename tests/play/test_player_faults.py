@@ -89,12 +89,12 @@ def test_reasoning_goes_back_to_the_agent_and_never_to_the_user(serve, fields):
     assert (episode.messages[3].reasoning, episode.messages[3].content) == ("a secret", None)
 
 
-def test_text_beside_a_call_counts_only_if_the_user_is_shown_it(serve):
-    for setting, seen in (("private", False), ("shown", True)):
+def test_text_beside_a_call_is_read_by_those_that_the_protocol_names(serve):
+    for setting, seen, graded in (("private", False, False), ("graded", False, True), ("shown", True, True)):
         user = serve("Hi", STOP)
         agent = serve(calls(CANCEL_A1, content="You get $1,250.00."), "Done.")
         episode = play(agent, user, protocol=PlayProtocol(text_with_calls=setting))
-        assert ("1,250" in user.requests[-1].text, episode.facts_ok) == (seen, seen)
+        assert ("1,250" in user.requests[-1].text, episode.facts_ok) == (seen, graded)
 
 
 @pytest.mark.parametrize(

@@ -69,21 +69,11 @@ def play(
 
 
 def _other_player(name: str | None, url: str | None, key_env: str | None) -> object:
-    from pydantic import ValidationError
+    from taulab.play.asking import named_model
 
-    from taulab.play import Model
-
-    if name is None:
-        if url or key_env:
-            raise InputError("--url and --key-env describe the model named by --other.")
-        return None
-    try:
-        return Model(name=name, url=url, key_env=key_env)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(
-            f"The other player's {first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}"
-        ) from None
+    if name is None and (url or key_env):
+        raise InputError("--url and --key-env describe the model named by --other.")
+    return None if name is None else named_model(name, url=url, key_env=key_env)
 
 
 def register(app: typer.Typer) -> None:
