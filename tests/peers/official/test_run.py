@@ -99,3 +99,25 @@ def test_a_played_task_has_the_digest_of_the_same_task_in_a_result_file(cloakroo
     taulab.import_results([file], tmp_path / "runs", model="some-model", simulator="another", domain="coats")
     imported = Store(tmp_path / "runs").query("select task_digest from episodes").item()
     assert [task.digest == imported for task in cloakroom.tasks("coats", "test")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("config", "package", "domains", "episodes"),
+    [
+        ("tau-bench", "tau_bench", "coats", 2 * 8),
+        ("tau2-bench", "tau2", "hire,locks", 6 * 4),
+        ("tau2-bench-modes", "tau2", "locks", 3 * 2 * 4),
+        ("tau-emotion-bench", "tau_emotion", "all", 3 * 2 * 3),
+    ],
+)
+def test_the_ready_configurations_dry_run_on_official_tasks(tmp_path, config, package, domains, episodes):
+    path = install(tmp_path / "venv", package)
+    assert taulab.run(config, official=path, domains=domains, runs=tmp_path / "runs", dry_run=True).episodes == episodes
+
+
+def test_the_audit_names_tasks_that_idleness_passes_or_whose_gold_actions_fail(cli, bikes_path):
+    outcome = cli("tasks", "audit", "--official", bikes_path)
+    assert outcome.code == 1
+    assert "nothing: the idle agent passes" in outcome.err
+    assert "broken: a gold action fails" in outcome.err
+    assert "price" not in outcome.err
