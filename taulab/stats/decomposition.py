@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from taulab.stats.cells import EMOTION_COLUMNS, NEVER_POOLED, OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
-from taulab.stats.groups import check_group, table, varying, with_benchmark
+from taulab.stats.groups import FITTED, check_group, table, varying, with_benchmark
 from taulab.stats.notices import AnalysisNote, Findings, describe, warn
 from taulab.stats.resampling import Estimate, Resampler, percentiles, task_weights
 
@@ -29,7 +29,6 @@ _ONE_TRIAL = (
 _NO_GRID = "No task has two scored trials in every cell of its conditions × simulators grid. Play the missing cells."
 _ONE_CONDITION = "Each task has one condition. Play the same tasks under several: --emotions neutral,families."
 _ONE_SIMULATOR = "Each task has one simulator. Play the same tasks under a second: --simulator A,B."
-_FITTED = "The emotions were chosen to fit the tasks, so this does not hold for emotions in general."
 
 
 def variance(
@@ -194,7 +193,7 @@ def _components(cells: Cells, grids: _Grids, resampler: Resampler) -> Iterator[d
 
 
 def _notes(grids: _Grids, fitted: bool) -> dict[str, str]:
-    notes = {"emotion": _FITTED} if fitted else {}
+    notes = {"emotion": FITTED} if fitted else {}
     for name, other, axis, reason in (
         ("emotion", "simulator", grids.conditions, _ONE_CONDITION),
         ("simulator", "emotion", grids.simulators, _ONE_SIMULATOR),

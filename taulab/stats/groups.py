@@ -11,9 +11,10 @@ from taulab.stats.notices import Findings, describe, note, warn
 from taulab.stats.resampling import task_weights
 from taulab.stats.scores import pass_hat
 
-Schema = Mapping[str, type[pl.DataType]]
+Schema = Mapping[str, pl.DataType | type[pl.DataType]]
 
 ERROR_SHARE_TO_WARN = 0.05
+FITTED = "The emotions were chosen to fit the tasks, so the result does not hold for emotions in general."
 CONFOUNDED = (
     "The emotions were chosen to fit the tasks, or each task has only one, so a difference between emotions "
     "cannot be told from a difference between their tasks."
@@ -60,6 +61,8 @@ def table(cells: Cells, by: Sequence[str], rows: Sequence[Mapping[str, Any]], sc
 def warn_if_confounded(cells: Cells, columns: Sequence[str]) -> None:
     """Call this when a table sets emotions side by side."""
     if not set(columns) & set(EMOTION_COLUMNS):
+        if "arm" in columns and cells.confounded.any():
+            warn(FITTED)
         return
     for _, setups in cells.groups([]):
         rows = cells.rows(setups)
@@ -78,10 +81,15 @@ def edited_tasks(cells: Cells, rows: Ints) -> Ints:
     return np.unique(task[(one[task] != first) | (first != cells.last_digest[known])])
 
 
+def check_edits(cells: Cells, key: Mapping[str, Any], rows: Ints, findings: Findings) -> None:
+    if edited := len(edited_tasks(cells, rows)):
+        tasks = np.count_nonzero(np.bincount(cells.task[rows]))
+        findings.add("Tasks that differ under one id are pooled", f"{describe(key)}: {edited} of {tasks} tasks")
+
+
 def check_group(cells: Cells, key: Mapping[str, Any], rows: Ints, findings: Findings, weights: str) -> None:
     """Look for edited tasks and for many errors. The cells must not yet count errors as failures."""
-    if edited := len(edited_tasks(cells, rows)):
-        findings.add("Tasks that differ under one id are pooled", f"{describe(key)}: {edited} tasks")
+    check_edits(cells, key, rows, findings)
     scored, errors = cells.trials[rows].sum(), cells.errors[rows].sum()
     if errors > ERROR_SHARE_TO_WARN * (scored + errors):
         figures = []

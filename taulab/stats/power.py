@@ -19,6 +19,7 @@ ASSUMED_H = 0.1
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2) + NormalDist().inv_cdf(0.8)
 # With fewer, the sign-flip test cannot reach p < 0.05.
 _FEWEST_TASKS = 6
+_FEW_TASKS = "Under 100 tasks the exact test has less power than the formula gives it, so plan a few more."
 PLAN_SCHEMA = {
     "effect": pl.Float64,
     **dict.fromkeys(["trials", "tasks", "episodes", "tasks_available", "trials_needed"], pl.Int64),
@@ -98,7 +99,7 @@ class _Pilot:
             if h is None and len(tasks):
                 w = weigh(paired)
                 excess = w @ (differences - w @ differences) ** 2 - rerun * (w * (1 - w)) @ factors
-                h = math.sqrt(max(excess / (1 - w @ w), 0))
+                h = math.sqrt(max(float(excess / (1 - w @ w)), 0))
                 notes.append(f"h is estimated from {len(paired)} paired tasks.")
         if h is None:
             h = ASSUMED_H
@@ -116,6 +117,7 @@ class _Pilot:
         room_for_noise = available / tasks_per_variance - self.h**2
         reachable = room_for_noise > 0 and available >= _FEWEST_TASKS
         testable = len(self.paired_weights) >= _FEWEST_TASKS
+        notes = [*self.notes, _FEW_TASKS] if tasks < 100 else self.notes
         return {
             "tasks": tasks,
             "episodes": 2 * tasks * trials,
@@ -127,7 +129,7 @@ class _Pilot:
             "better_buy": "tasks" if self.h > 0 or not testable else "either",
             "rerun": self.rerun,
             "h": self.h,
-            "note": " ".join(self.notes) or None,
+            "note": " ".join(notes) or None,
         }
 
 

@@ -78,7 +78,7 @@ class Resampler:
         self._kept: dict[tuple[int, ...], Draws] = {}
 
     def mean(self, values: Floats, domains: Ints) -> float | None:
-        return _tidy(task_weights(domains, self.weights) @ values) if len(values) else None
+        return _tidy(float(task_weights(domains, self.weights) @ values)) if len(values) else None
 
     def interval(self, values: Floats, domains: Ints, bounds: Bounds | None) -> Estimate:
         """The mean of per-task values with its 95% interval. The pseudo-tasks sit at the bounds, if there are any."""
@@ -92,34 +92,35 @@ class Resampler:
         weights = task_weights(domains, self.weights)
         sizes = np.bincount(domains)
         strata = np.where(sizes[domains] == 1, -1, domains)
-        total = np.zeros((values.shape[1], self.resamples))
         rounded = values.round(_DECIMALS)
-        for stream, stratum in enumerate(np.unique(strata)):
+        # The draws are summed about their centres, where single precision is ample.
+        centres, total = np.zeros(values.shape[1]), np.zeros((values.shape[1], self.resamples), np.float32)
+        for stream, stratum in enumerate(np.unique(strata), start=1):
             members = strata == stratum
             patterns, counts = _patterns(rounded[members])
-            tasks = int(counts.sum())
+            tasks, weight = int(counts.sum()), weights[members].sum()
             if self.method == "percentile":
                 picks = np.random.default_rng([self.seed, stream]).multinomial(tasks, counts / tasks, self.resamples)
-                total += weights[members].sum() * (picks @ patterns).T / tasks
-                continue
-            if bounds:
-                share = (tasks if stratum == -1 else 1) / np.count_nonzero(sizes)
-                # A lone task shows nothing of its domain's spread, so it shares its pseudo-tasks with no other.
-                patterns = np.vstack([patterns, np.array(bounds)[:, None]])
-                counts = np.append(counts, [0.5 if tasks == 1 else 0.5 * share] * 2)
-            centre = counts @ patterns / counts.sum()
-            widening = math.sqrt((tasks + 1) / (tasks - 1) if tasks > 1 else 3)
-            rows = np.vstack([(patterns - centre).T * widening, np.ones(len(counts))]) * weights[members].sum()
-            rows[-1] = 1
-            sums = self._weighted_sums(rows.astype(np.float32), counts, stream + 1, self._gamma)
-            total += sums[:-1] / sums[-1]
-            total += (weights[members].sum() * centre)[:, None]
-        return total
+                centre = counts @ patterns / tasks
+                total += weight * (picks @ (patterns - centre)).T / tasks
+            else:
+                if bounds:
+                    # A lone task shows nothing of its domain's spread, so it shares its pseudo-tasks with no other.
+                    share = 1 if tasks == 1 else (tasks if stratum == -1 else 1) / np.count_nonzero(sizes)
+                    patterns = np.concatenate([patterns, [[bounds[0]], [bounds[1]]]])
+                    counts = np.concatenate([counts, [share / 2, share / 2]])
+                centre = counts @ patterns / counts.sum()
+                rows = np.ones((len(centre) + 1, len(counts)), np.float32)
+                rows[:-1] = (patterns - centre).T * (weight * math.sqrt((tasks + 1) / (tasks - 1) if tasks > 1 else 3))
+                sums = self._weighted_sums(rows, counts, stream, self._gamma)
+                total += sums[:-1] / sums[-1]
+            centres += weight * centre
+        return total + centres[:, None]
 
-    def p_value(self, differences: Floats, domains: Ints) -> float | None:
-        """The two-sided sign-flip test that the weighted mean of per-task differences is zero."""
+    def p_value(self, differences: Floats, domains: Ints) -> float:
+        """The two-sided sign-flip test that the weighted mean of per-task differences is zero. NaN without tasks."""
         if not len(differences):
-            return None
+            return math.nan
         terms = differences.round(_DECIMALS) * task_weights(domains, self.weights)
         terms = terms[terms != 0]
         if not len(terms):
@@ -155,7 +156,10 @@ class Resampler:
         step = max(_PRODUCT_SIZE // (len(rows) * self.resamples), 4)
         blocks = (rows[:, start : start + step] for start in range(0, len(counts), step))
         products = (block @ np.array([next(streams) for _ in block.T]) for block in blocks)
-        return sum(products, start=next(products))
+        total: NDArray[np.floating] = next(products)
+        for product in products:
+            total += product
+        return total
 
     def _streams(
         self, counts: Sequence[float], stream: int, draw: Callable[[np.random.Generator, float], Draws]

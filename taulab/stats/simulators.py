@@ -143,13 +143,13 @@ class _Panel:
         draws = resampler.draws(self.scores.reshape(2 * count, -1).T, domains).reshape(2, count, -1).round(6)
         for side, simulator in enumerate(self.simulators):
             for agent, model in enumerate(self.agents):
-                rank = 1 + np.count_nonzero(means[side] > means[side, agent])
+                rank = 1 + int(np.count_nonzero(means[side] > means[side, agent]))
                 _, low, high = percentiles(1 + (draws[side] > draws[side, agent]).sum(axis=0), rank)
                 row = {"simulator": simulator, "against": self.simulators[1 - side], "model": model}
                 yield "ranks", row | {"estimate": means[side, agent], "rank": rank, "low": low, "high": high}
         flips = self._flips(means, domains, resampler)
         yield from (("flips", row) for row in flips)
-        agreement = {"agents": count, "tasks": len(self.tasks), "pairs": count * (count - 1) // 2}
+        agreement: dict[str, Any] = {"agents": count, "tasks": len(self.tasks), "pairs": count * (count - 1) // 2}
         tau, taus = _kendall(means[:, :, None])[0], _kendall(draws)
         if not np.isnan(tau):
             agreement |= zip(["tau", "low", "high"], percentiles(taus[~np.isnan(taus)], tau), strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from taulab.stats.cells import OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
-from taulab.stats.groups import check_group, split_columns, table, warn_if_confounded
+from taulab.stats.groups import check_edits, check_group, split_columns, table, warn_if_confounded
 from taulab.stats.notices import AnalysisNote, Findings, describe
 from taulab.stats.resampling import RATE, Bounds, Resampler
 from taulab.stats.scores import METRICS, all_succeed, cell_mean, k_values
@@ -60,14 +60,16 @@ def mean(
     cells = cells.without_task_personas(by or ())
     by = split_columns(cells, by)
     warn_if_confounded(cells, by)
-    results = []
+    findings, results = Findings(), []
     for key, setups in cells.groups(by):
         rows = cells.rows(setups)
+        check_edits(cells, key, rows, findings)
         tasks, values = cells.task_means(rows, cell_mean(cells.successes[rows], cells.trials[rows]))
         results.append(
             {**key, "origin": cells.origin(rows), "quantity": quantity, "episodes_left_out": cells.errors[rows].sum()}
             | _estimate(cells, tasks, values, cells.trials[rows], resampler, bounds)
         )
+    findings.issue()
     return table(cells, by, results, MEAN_SCHEMA)
 
 
@@ -81,11 +83,15 @@ def _estimate(
 def _within_cells(cells: Cells, rows: Ints, ks: list[int] | None, resampler: Resampler) -> Iterator[dict[str, Any]]:
     successes, trials = cells.successes[rows], cells.trials[rows]
     errors = cells.errors[rows].sum()
+    estimates: dict[int, dict[str, Any]] = {}
     for metric, score in METRICS.items():
         for k in ks or range(1, max(trials.max(), 1) + 1):
-            tasks, values = cells.task_means(rows, score(successes, trials, k))
+            # pass@1 is pass^1, which came first.
+            if k > 1 or k not in estimates:
+                tasks, values = cells.task_means(rows, score(successes, trials, k))
+                estimates[k] = _estimate(cells, tasks, values, trials[trials >= k], resampler)
             counts = {"metric": metric, "k": k, "errors": errors, "cells_left_out": np.count_nonzero(trials < k)}
-            yield counts | _estimate(cells, tasks, values, trials[trials >= k], resampler)
+            yield counts | estimates[k]
 
 
 def _across_emotions(

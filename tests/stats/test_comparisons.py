@@ -198,3 +198,9 @@ def test_a_row_does_not_depend_on_row_order_or_other_levels():
     a, b, c = (cells(generator.integers(0, 8, 90), 7, model=m, domain=list("xyz") * 30) for m in "abc")
     among = stats.compare(stack(a, b, c).sample(fraction=1, shuffle=True, seed=0), "model", "a").filter(level="c")
     assert_frame_equal(among.drop("p_holm"), stats.compare(stack(a, c), "model", "a").drop("p_holm"), check_exact=True)
+
+
+@pytest.mark.parametrize("on", ["arm", "emotion"])
+def test_emotions_that_were_fitted_to_their_tasks_are_reported(on):
+    assert "chosen to fit" in said(stats.compare, EMOTIONS.with_columns(confounded=True), on, "neutral")[1]
+    assert said(stats.compare, EMOTIONS, on, "neutral")[1] == ""

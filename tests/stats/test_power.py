@@ -49,3 +49,8 @@ def test_one_trial_per_cell_gives_a_safe_plan():
 def test_impossible_requests_are_refused(options):
     with pytest.raises(stats.AnalysisError):
         stats.plan(PILOT, **options)
+
+
+def test_a_small_plan_says_that_it_is_optimistic():
+    assert "less power" in only(stats.plan(PILOT, effect=0.2))["note"]
+    assert "less power" not in only(stats.plan(PILOT, effect=0.1))["note"]

@@ -136,7 +136,7 @@ def test_persona_splits_the_table_only_where_a_task_has_several():
 
 def test_edited_tasks_in_one_cell_are_reported():
     frame = stack(cells([1, 1], task_digest=["a", "b"]), cells([1, 1], task_digest=["a", "c"]), cells([1, 1]))
-    assert "differ under one id are pooled (all episodes: 1 tasks)" in said(stats.summary, frame)[1]
+    assert "differ under one id are pooled (all episodes: 1 of 2 tasks)" in said(stats.summary, frame)[1]
 
 
 def test_a_split_by_fitted_emotions_is_called_confounded():
