@@ -15,7 +15,7 @@ from taulab.charts.dots import intervals
 from taulab.charts.rows import NOT_MODELS, ChartError, as_frame, telling
 
 _MOST_LINES = 4
-_TITLES = {"model": "Agent", "simulator": "Simulator", "arm": "User", "emotion_family": "Emotion family"}
+_TITLES = {"model": "Agent", "simulator": "Simulator", "arm": "User", "prompt_variant": "Prompt"}
 # Colour goes to the first of these that varies.
 _COLOURED = ("simulator", "arm", "mode", "persona", "prompt_variant")
 
@@ -134,10 +134,13 @@ def _split_by(frame: pl.DataFrame, first_result: str) -> list[str]:
 
 def _roles(frame: pl.DataFrame, groups: list[str]) -> tuple[list[str], list[str]]:
     """The column to colour by, if one suits, and the others."""
-    for column in _COLOURED:
-        if column in groups and len(groups) > 1 and 1 < frame[column].n_unique() <= _MOST_LINES:
-            return [column], [other for other in groups if other != column]
-    return [], groups
+    varying = [column for column in _COLOURED if column in groups and 1 < frame[column].n_unique() <= _MOST_LINES]
+    if not varying or len(groups) == 1:
+        return [], groups
+    others = {column: [other for other in groups if other != column] for column in varying}
+    # Colour is best spent on a column that sets rows with the same name side by side.
+    column = next((column for column in varying if telling(frame, column, given=others[column])), varying[0])
+    return [column], others[column]
 
 
 def _ranked(frame: pl.DataFrame, label: list[str], series: list[str], value: str) -> pl.DataFrame:

@@ -4,7 +4,6 @@ The rows have fixed field names, and names from the data appear only as values, 
 """
 
 import re
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +14,8 @@ Columns = str | Sequence[str] | None
 UNKNOWN = "unknown"
 NOT_MODELS = ("scripted", "synthetic")
 _LINE = 40
+# Values such as `a`, `none` or `200` mean nothing by themselves.
+_PREFIXES = {"prompt_variant": "wording ", "persona": "persona ", "max_steps": "step cap ", "calls_per_turn": "calls: "}
 # XML cannot hold control characters, and the direction marks reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -55,7 +56,10 @@ def row_names(frame: pl.DataFrame, columns: Columns) -> list[str]:
     if not wanted or frame.is_empty():
         return [""] * frame.height
     shown = [wanted[0], *telling(frame, wanted[1:], given=wanted[0])]
-    return [" · ".join(map(printable, row)) for row in frame.select(shown).iter_rows()]
+    return [
+        " · ".join(_PREFIXES.get(column, "") + printable(value) for column, value in row.items())
+        for row in frame.select(shown).iter_rows(named=True)
+    ]
 
 
 def printable(value: Any) -> str:
@@ -64,7 +68,13 @@ def printable(value: Any) -> str:
 
 
 def wrap(name: str, width: int = _LINE) -> str:
-    return "\n".join(textwrap.wrap(name, width, drop_whitespace=False))
+    """Break after spaces and punctuation, and inside a word only if it is wider than a line."""
+    lines = [""]
+    for piece in re.findall(rf"[^-/:_, ]{{1,{width}}}[-/:_,]? ?(?:· )?|.", name):
+        if lines[-1] and len((lines[-1] + piece).rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(lines)
 
 
 def chart_rows(frame: pl.DataFrame, *, text: dict[str, Columns], numbers: dict[str, str | None]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """From a store, result files or the published figures to a folder with index.html."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from taulab.store import Store
 
 Location = str | Path
 Progress = Callable[[str], None]
+Loader = Callable[[str], list[str]]
+"""Fills the store at a location, and returns what a reader of the report must be warned of."""
 
 _STORE = "store"
 
@@ -60,8 +63,16 @@ def build_report(
     if not files:
         return _build(notebooks, given, runs or "runs", Path(out), "Report", None, progress)
 
-    def load(store: str) -> None:
-        taulab.import_results(files, store)
+    def load(store: str) -> list[str]:
+        from taulab.peers import SourceWarning, import_results
+
+        with warnings.catch_warnings(action="ignore", category=SourceWarning):
+            receipts = import_results(files, store)
+        doubts = [f"{Path(receipt.source).name}: {doubt}" for receipt in receipts for doubt in receipt.warnings]
+        if progress:
+            for line in [*"\n".join(map(str, receipts)).split("\n"), *(f"Warning: {doubt}" for doubt in doubts)]:
+                progress(line)
+        return doubts
 
     return _build(notebooks, given, runs, Path(out), "Report", load, progress)
 
@@ -72,10 +83,11 @@ def demo(out: Location = "reports/demo", *, runs: Location | None = None, progre
     They are stored inside `out`, apart from your own episodes, unless you name a store with `runs`.
     """
 
-    def load(location: str) -> None:
+    def load(location: str) -> list[str]:
         store = Store(location)
         if published.RUN not in {run.name for run in store.runs()}:
             store.add_run(published.run(), published.episodes())
+        return []
 
     only = {"where": f"run = '{published.RUN}'"} if runs else {}
     return _build(shipped_notebooks(), only, runs, Path(out), "Published τ-Emotion-Bench results", load, progress)
@@ -87,7 +99,7 @@ def _build(
     runs: Location | None,
     out: Path,
     title: str,
-    load: Callable[[str], None] | None,
+    load: Loader | None,
     progress: Progress | None,
 ) -> Report:
     check_parameters(notebooks, given)
@@ -99,20 +111,19 @@ def _build(
     # are converted.
     with folder.staging(out) as staged, running_kernel() as kernel, ThreadPoolExecutor(1) as converter:
         store, final_store = str(runs or staged / _STORE), str(runs or out / _STORE)
-        if load:
-            load(store)
+        doubts = load(store) if load else []
         scopes = _open(store, where, needed=any("runs" in book.defaults and book.is_shipped for book in notebooks))
         documents, conversions = [], []
         for notebook in notebooks:
             if progress:
-                progress(notebook.name)
+                progress(f"Running {notebook.name}")
             documents.append(
                 _run(kernel, notebook, given, store, folder.seen_from(out / "notebooks", final_store), staged)
             )
             conversions.append(converter.submit(site.write_figures_and_tables, documents[-1], staged))
         documents.append(methods.write_methods(scopes, where, staged))
         site.write_figures_and_tables(documents[-1], staged)
-        site.write_pages(documents, staged, title=title, summary=_summary(scopes, where))
+        site.write_pages(documents, staged, title=title, summary=_summary(scopes, where), doubts=doubts)
         for conversion in conversions:
             conversion.result()
         set_aside = folder.publish(staged, out, spare=Path(runs).resolve() if runs else None)

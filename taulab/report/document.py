@@ -1,5 +1,6 @@
 """Read an executed notebook as a page of the report."""
 
+import html
 import re
 from dataclasses import dataclass, field
 from itertools import count
@@ -13,6 +14,7 @@ from taulab.report.parts import MIME, Part, figure_part
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _TITLE = re.compile(r"\A\s*# +(.+)\n?")
+_HEADING = re.compile("<h2>(.*?)</h2>")
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 _EMPTY_HANDED = {"scope", "skipped"}
 
@@ -24,6 +26,8 @@ class Document:
     parts: list[Part] = field(default_factory=list)
     opening: list[Part] = field(default_factory=list)
     """The findings, or why there are none, and the warnings that bear on them."""
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    """The headings of the sections that do not apply, by the reason."""
     applies: bool = True
     failure: str | None = None
     has_notebook: bool = True
@@ -73,11 +77,12 @@ def _add_outputs(document: Document, cell: nbformat.NotebookNode) -> None:
     if "finding" in _tags(cell):
         document.opening += [part for part in parts if part["kind"] in {"finding", "warning", *_EMPTY_HANDED}]
         document.applies = not empty
-    elif empty and document.parts and document.parts[-1]["kind"] == "prose":
-        # The prose explains a figure that is not there; its heading stays.
-        heading, closed, _ = document.parts[-1]["markup"].partition("</h2>")
-        if closed:
-            document.parts[-1]["markup"] = heading + closed
+    elif empty and document.parts and (heading := _HEADING.match(document.parts[-1].get("markup", ""))):
+        # The prose explains a figure that is not there, so the whole section shrinks to a line at the page's foot.
+        document.parts.pop()
+        reasons = dict.fromkeys(part["text"] for part in parts if part["kind"] == "skipped")
+        document.left_out.setdefault(" ".join(reasons), []).append(html.unescape(re.sub("<.*?>", "", heading[1])))
+        return
     document.parts += parts
 
 

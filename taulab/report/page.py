@@ -47,6 +47,9 @@ class Page:
             shown.blocks.extend(blocks)
             shown.parts.extend(to_part(b, suffix=suffix, label=scope.label, origin=scope.origin) for b in blocks)
             shown.parts.extend(remarks)
+        reasons = {part["text"] for part in shown.parts if part["kind"] == "skipped"}
+        if not shown.blocks and len(reasons) == 1:
+            return Shown([], [{"kind": "skipped", "text": reasons.pop()}])
         return shown
 
 

@@ -23,8 +23,10 @@ def write_figures_and_tables(document: Document, folder: Path) -> None:
             write(folder / f"tables/{table['file']}.{suffix}", table[suffix])
 
 
-def write_pages(documents: Sequence[Document], folder: Path, *, title: str, summary: Sequence[str]) -> None:
-    shared = {"documents": documents, "report_title": title, "version": __version__}
+def write_pages(
+    documents: Sequence[Document], folder: Path, *, title: str, summary: Sequence[str], doubts: Sequence[str]
+) -> None:
+    shared = {"documents": documents, "report_title": title, "version": __version__, "doubts": doubts}
     write(folder / "index.html", templates().get_template("index.html").render(shared, summary=summary, current=None))
     for document in documents:
         write(folder / f"{document.name}.html", templates().get_template("page.html").render(shared, current=document))

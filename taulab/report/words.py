@@ -18,9 +18,10 @@ def percent(rate: float | None) -> str:
     return number(rate, "z.1%")
 
 
-def points(difference: float | None, *, signed: bool = True) -> str:
+def points(difference: float | None) -> str:
     """A difference of rates, in percentage points."""
-    return number(None if difference is None else difference * 100, "+z.1f" if signed else "z.1f")
+    written = number(None if difference is None else difference * 100, "+z.1f")
+    return "0.0" if written == "+0.0" else written
 
 
 def span(values: Iterable[float], write: Callable[[float], str] = percent) -> str:

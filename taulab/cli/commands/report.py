@@ -30,8 +30,10 @@ class _TakesPairs(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
-def _running(notebook: str) -> None:
-    print(f"Running {notebook}", file=sys.stderr, flush=True)
+def _say(line: str) -> None:
+    from taulab.tables import plain_text
+
+    print(plain_text(line), file=sys.stderr, flush=True)
 
 
 def _announce(report: "Report") -> None:
@@ -57,7 +59,7 @@ def register(app: typer.Typer) -> None:
 
         import taulab.report
 
-        built = taulab.report.demo(out, runs=runs, progress=_running)
+        built = taulab.report.demo(out, runs=runs, progress=_say)
         _announce(built)
         store = shlex.quote(built.runs)
         print(f"Explore the episodes: taulab summary --runs {store}, or taulab lab --runs {store}")
@@ -87,7 +89,7 @@ def register(app: typer.Typer) -> None:
         from taulab.report import build_report
 
         parameters = {name: value for name, _, value in (pair.partition("=") for pair in parameter or ())}
-        _announce(build_report(sources or (), runs=runs, out=out, parameters=parameters, progress=_running))
+        _announce(build_report(sources or (), runs=runs, out=out, parameters=parameters, progress=_say))
 
     @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
     def lab(

@@ -58,7 +58,7 @@ def finding(scope: Scope) -> Iterator[Block]:
 def association(scope: Scope) -> Iterator[Block]:
     associations = _associations(scope)
     if associations.is_empty():
-        raise NotApplicable("This section is for data in which each task has one of several emotions.")
+        raise NotApplicable("This takes tasks that each have one emotion, and not all the same one.")
     label = associations["label"][0]
     tasks = _tasks(scope).drop_nulls(label)
     mix = (

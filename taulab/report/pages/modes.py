@@ -123,6 +123,7 @@ def actions_needed(scope: Scope) -> Iterator[Block]:
         x_title="Actions needed",
         title="pass^1",
         series=series,
+        series_title=words.heading(series[0]) if series else None,
         panel=panel,
     )
     caption = "pass^1 by the number of actions that change something, with 95% bands."
