@@ -7,7 +7,7 @@ from typing import Any
 from taulab.core.errors import InputError
 from taulab.peers import files
 from taulab.peers.inspect_logs import read_inspect
-from taulab.peers.jsonfile import JsonFile
+from taulab.peers.jsonfile import BETWEEN_VALUES, JsonFile
 from taulab.peers.source import Source, Spool
 from taulab.peers.submission import read_submission
 from taulab.peers.tabular import rows, typed
@@ -22,7 +22,8 @@ _INSPECT_MEMBERS = (b"_journal/", b"samples/", b"header.json")
 
 
 def _is_json(head: bytes) -> bool:
-    text = "".join(head.decode(sniff_encoding(head) or "latin-1", errors="ignore").lstrip("\ufeff").split())
+    start = head.decode(sniff_encoding(head) or "latin-1", errors="ignore")
+    text = "".join(BETWEEN_VALUES.sub("", start, count=1).split())
     # A table's title may start with a bracket too.
     return text.startswith(("{", "[{", "[]", "[[", '["')) or text == "["
 

@@ -1,6 +1,5 @@
 """Logs of Inspect, through its own reader. A sample is a task, and an epoch is a trial."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from taulab.core.digest import canonical_json, digest
 from taulab.core.errors import InputError
 from taulab.peers import files
-from taulab.peers.outcomes import outcome, sampling_settings
+from taulab.peers.outcomes import outcome, reward_of, sampling_settings
 from taulab.peers.secrets import Redactor
 from taulab.peers.source import CONTENT, DETAILS, SOURCE_ID, UNIQUE, Source, Spool, checked, count, expecting, frame_of
 from taulab.peers.transcripts import Json, read_messages, tallies
@@ -34,10 +33,7 @@ def _scores(sample: Any) -> Json:
 
 
 def _reward(value: Any) -> float | None:
-    if value is None:
-        return None
-    reward = _GRADES[value.lower()] if isinstance(value, str) and value.lower() in _GRADES else float(value)
-    return None if math.isnan(reward) else reward
+    return reward_of(_GRADES.get(value.lower(), value) if isinstance(value, str) else value)
 
 
 def _tokens(sample: Any, spec: Any, simulator: str | None) -> Json:

@@ -17,7 +17,8 @@ from taulab.text import decode_text
 
 STREAM_ABOVE_BYTES = 32_000_000
 _CHUNK_BYTES = 256 * 1024
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]+|(?://|```)[^\n]*)*+")
+"""Space, comment lines, and the fences of text that was pasted from Markdown."""
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -31,14 +32,21 @@ class _Nesting:
 
     def feed(self, chunk: bytes) -> None:
         self.bytes_in_record += len(chunk)
-        unescaped = (self._escape + chunk).replace(b"\\\\", b"")
-        self._escape = b"\\" if unescaped.endswith(b"\\") else b""
-        marks = np.frombuffer(unescaped.replace(b'\\"', b"").translate(None, _NOT_STRUCTURE), np.uint8)
-        is_quote = marks == ord('"')
-        brackets = marks[~is_quote & (np.bitwise_xor.accumulate(is_quote) == bool(self._quotes % 2))]
-        self._quotes += int(np.count_nonzero(is_quote))
+        data = np.frombuffer(self._escape + chunk, np.uint8)
+        escapes = data == ord("\\")
+        if (escapes[1:] & escapes[:-1]).any():
+            data = np.frombuffer(data.tobytes().replace(b"\\\\", b""), np.uint8)
+            escapes = data == ord("\\")
+        self._escape = b"\\" if escapes[-1:].any() else b""
+        is_quote = data == ord('"')
+        is_quote[1:] &= ~escapes[:-1]
+        # Setting this bit turns square brackets into curly ones.
+        quotes, folded = np.flatnonzero(is_quote), data | 0x20
+        brackets = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
+        brackets = brackets[(np.searchsorted(quotes, brackets) + self._quotes) % 2 == 0]
+        self._quotes += quotes.size
         if brackets.size:
-            depths = self._depth + np.cumsum(np.where((brackets == ord("[")) | (brackets == ord("{")), 1, -1))
+            depths = self._depth + np.cumsum(np.where(folded[brackets] == ord("{"), 1, -1))
             if depths.max() > files.MAX_DEPTH:
                 raise InputError(f"{self._name}: nested deeper than the limit of {files.MAX_DEPTH} levels.")
             self._depth = int(depths[-1])
@@ -78,12 +86,12 @@ def parse_values(text: str, name: str) -> list[Any]:
     """Every top-level value of the text: one for JSON, one a line for JSON Lines."""
     _Nesting(name).feed(text.encode())
     decoder = json.JSONDecoder(object_pairs_hook=_refuse_repeated_keys)
-    values, position, next_value = [], 0, re.compile(r"[^\s\ufeff]")
-    while start := next_value.search(text, position):
+    values, position = [], 0
+    while (gap := BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
         try:
-            value, position = decoder.raw_decode(text, start.start())
+            value, position = decoder.raw_decode(text, gap.end())
         except json.JSONDecodeError as error:
-            cut = error.pos >= len(text.rstrip()) - 5 or error.msg.startswith("Unterminated")
+            cut = error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.\s\\+-]*", text[error.pos :])
             cause = "it ends early, so it was probably cut short" if cut else error.msg.removesuffix(" at")
             raise InputError(f"{name}, line {error.lineno}, column {error.colno}: not valid JSON: {cause}.") from None
         except ValueError as error:

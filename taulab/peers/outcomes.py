@@ -1,5 +1,6 @@
 """How the peers' endings, rewards and sampling settings become ours."""
 
+import math
 from typing import Any
 
 from taulab.core.episode import UNSCORED_ENDINGS, is_success
@@ -22,15 +23,21 @@ _SAMPLING = (
 )
 
 
-def outcome(reward: Any, ending: str | None) -> dict[str, Any]:
+def reward_of(value: Any) -> float | None:
+    if value is None or math.isnan(reward := float(value)):
+        return None
+    if not -1 <= reward <= 1 + 1e-6:
+        raise ValueError(f"the reward is {value!r}, not a number from -1 to 1")
+    return reward
+
+
+def outcome(reward: float | None, ending: str | None) -> dict[str, Any]:
     """The reward decides, except that a fault which is not the agent's is never scored."""
-    if reward is not None and (not isinstance(reward, int | float) or not -1 <= reward <= 1 + 1e-6):
-        raise ValueError(f"the reward is {reward!r}, not a number from -1 to 1")
     if ending in UNSCORED_ENDINGS:
         return {"ending": ending, "reward": None, "success": None}
     if reward is None:
         return {"ending": ending, "reward": None, "success": False if ending in FAILED_ENDINGS else None}
-    return {"ending": ending, "reward": float(reward), "success": is_success(reward)}
+    return {"ending": ending, "reward": reward, "success": is_success(reward)}
 
 
 def sampling_settings(arguments: Any) -> dict[str, Any]:

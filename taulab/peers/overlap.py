@@ -80,9 +80,7 @@ def _match(arrival: Arrival, entry: Entry, rows: pl.DataFrame) -> _Match:
         entry,
         rows,
         frame,
-        same_place=entry.place is not None
-        and entry.place == arrival.entry.place
-        and arrival.chosen_run in (None, entry.run),
+        same_place=_same_place(arrival, entry),
         shared=shared,
         only_earlier=only_earlier,
         only_now=frame.height - shared,
@@ -120,8 +118,26 @@ def _was_edited(arrival: Arrival, match: _Match) -> bool:
     return frame.join(match.rows, on=CELL, how="semi", nulls_equal=True).height > 0
 
 
+def _named(entries: list[Entry]) -> str:
+    return " and ".join(f"{entry.file} in run {entry.run!r}" for entry in entries[:3])
+
+
 def _earlier(matches: list[_Match]) -> str:
-    return " and ".join(f"{match.entry.file} in run {match.entry.run!r}" for match in matches[:3])
+    return _named([match.entry for match in matches])
+
+
+def _same_place(arrival: Arrival, entry: Entry) -> bool:
+    """Whether an earlier import was of this path, and was not set apart by the name of its run."""
+    return entry.place is not None and entry.place == arrival.entry.place and arrival.chosen_run in (None, entry.run)
+
+
+def _replaced(
+    arrival: Arrival, known: list[_Match], matches: list[_Match], entries: Mapping[str, Entry]
+) -> list[Entry]:
+    keys = {match.entry.key for match in known} | {key for key, entry in entries.items() if _same_place(arrival, entry)}
+    # Failing those, it is this path's import under other labels and another name.
+    keys = keys or {match.entry.key for match in matches if match.shared and match.entry.place == arrival.entry.place}
+    return [entry for key, entry in entries.items() if key in keys]
 
 
 def _plan_for_known(arrival: Arrival, known: list[_Match]) -> Plan:
@@ -167,7 +183,7 @@ def _without_our_own(frame: pl.DataFrame, stored: pl.DataFrame) -> tuple[pl.Data
 
 
 def plan_import(arrival: Arrival, stored: pl.DataFrame, entries: Mapping[str, Entry], *, replace: bool) -> Plan:
-    """`stored` holds the store's episodes of the same tasks, and all those of an import from the same place."""
+    """`stored` holds the store's episodes of the same tasks, and the others that came in the same files."""
     matches = [
         _match(arrival, entries[key], rows)
         for (key,), rows in stored.drop_nulls(KEY).partition_by(KEY, as_dict=True).items()
@@ -175,13 +191,8 @@ def plan_import(arrival: Arrival, stored: pl.DataFrame, entries: Mapping[str, En
     ]
     matches.sort(key=lambda match: (not match.same_place, -match.shared, match.entry.run))
     known = [match for match in matches if _same_experiment(arrival, match)]
-    if replace:
-        same_file = [
-            m for m in matches if m.same_place or (m.entry.place == arrival.entry.place and m.shared and not known)
-        ]
-        if old := list({match.entry.key: match for match in known + same_file}.values()):
-            removes = [match.entry for match in old]
-            return Plan(arrival.frame, None, removes, [f"Replaced {_earlier(old)}."])
+    if replace and (old := _replaced(arrival, known, matches, entries)):
+        return Plan(arrival.frame, None, old, [f"Replaced {_named(old)}."])
     if known:
         return _plan_for_known(arrival, known)
     if edited := [match for match in matches if _was_edited(arrival, match)]:

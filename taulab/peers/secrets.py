@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
+from pydantic_core import SchemaValidator, core_schema
 
 REMOVED = "[removed]"
 _SECRET_NAME = re.compile(
@@ -12,7 +13,7 @@ _SECRET_NAME = re.compile(
     r"($|[_\W])",
     re.IGNORECASE,
 )
-# Valid for both Python's and Polars' regular expressions. A group holds the context to keep.
+# Valid for both Python's and Rust's regular expressions. A group holds the context to keep.
 _SECRET = "|".join(
     [
         r"\b(?:sk|gsk|xai|hf|pplx|nvapi|ghp|csk)[-_][A-Za-z0-9_*-]{16,}",
@@ -24,7 +25,9 @@ _SECRET = "|".join(
         r"(://)[^/\s:@\x22]{1,99}:[^/\s@\x22]{1,200}@",
     ]
 )
-_SECRET_PATTERN = re.compile(_SECRET)
+_SECRET_PATTERN = re.compile(_SECRET, re.ASCII)
+# Pydantic's Rust engine scans transcripts many times faster than `re` does.
+_SCANNER = SchemaValidator(core_schema.str_schema(pattern=_SECRET.replace(r"\b", r"(?-u:\b)")))
 
 
 def names_a_secret(name: str) -> bool:
@@ -46,8 +49,7 @@ class Redactor:
         self._known = sorted(set(_secret_values(settings)), key=len, reverse=True)
 
     def finds(self, text: str) -> bool:
-        # Polars scans transcripts many times faster than `re` does.
-        return any(known in text for known in self._known) or pl.Series([text]).str.contains(_SECRET).any()
+        return any(known in text for known in self._known) or _SCANNER.isinstance_python(text)
 
     def clean(self, value: Any) -> Any:
         """The same JSON value without keys."""

@@ -100,6 +100,8 @@ def expecting(layout: str, where: str) -> Iterator[None]:
 
 
 def task_id_of(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
         raise ValueError(f"task_id is {value!r}")
     return str(value)

@@ -14,7 +14,7 @@ BENCHMARK = "tau-emotion-bench"
 _TASK_ID = re.compile(r"(?P<domain>.+?)_(?P<split>test|train)_\d+")
 
 
-def _episodes(simulator: str, scores: Json, where: str) -> Iterator[Json]:
+def _episodes(players: Json, scores: Json, where: str) -> Iterator[Json]:
     if not scores.get("tasks"):
         raise InputError(f"{where}: has averages and no per-task counts. Import the run's results.json files.")
     rates: dict[str, list[float]] = {}
@@ -24,7 +24,7 @@ def _episodes(simulator: str, scores: Json, where: str) -> Iterator[Json]:
                 f"{where}: {task_id} has {successes!r} successes, which is not a count of {TRIALS} trials."
             )
         parts = _TASK_ID.fullmatch(task_id)
-        cell = checked({"simulator": simulator, "task_id": task_id, **(parts.groupdict() if parts else {})})
+        cell = checked({**players, "task_id": task_id, **(parts.groupdict() if parts else {})})
         rates.setdefault(cell.get("domain", ""), []).append(successes / TRIALS)
         yield from (cell | {"success": trial < successes} for trial in range(TRIALS))
     # The file does not state its number of trials, and the leaderboard allows more than three.
@@ -38,11 +38,11 @@ def _episodes(simulator: str, scores: Json, where: str) -> Iterator[Json]:
 
 def read_submission(file: JsonFile) -> Source:
     with expecting("a leaderboard submission", str(file.path)):
-        common = checked({"model": file.get("model_name"), "origin": "counts"})
+        common = {"model": file.get("model_name"), "origin": "counts"}
         rows = [
-            common | row
+            row
             for simulator, scores in file.get("results").items()
-            for row in _episodes(simulator, scores, f"{file.path}, simulator {simulator!r}")
+            for row in _episodes(common | {"simulator": simulator}, scores, f"{file.path}, simulator {simulator!r}")
         ]
     source = Source(str(file.path), "τ-Emotion-Bench submission", frame_of(rows, str(file.path)), file.path)
     source.inferred["benchmark"] = (BENCHMARK, "the format")

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +45,11 @@ class PeerTask:
 
     def prompt_digest(self, guidelines: str | None = None, *, with_emotion: bool = True) -> str:
         told = (guidelines, self.instruction, self.emotion_instruction if with_emotion else None)
-        return digest([(text or "").split() for text in told])
+        return digest([_words(text or "") for text in told])
+
+
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFC", text).split()
 
 
 def tool_writes(name: str) -> bool | None:
@@ -54,7 +59,7 @@ def tool_writes(name: str) -> bool | None:
 def _task(instruction: str, emotion: str | None, actions: list[Action], facts: Any, labelled: Any) -> PeerTask:
     gold = [(action.caller, action.name, action.arguments) for action in actions]
     labels = {ours: str(labelled[theirs]) for theirs, ours in PEER_LABELS.items() if labelled.get(theirs)}
-    fingerprint = digest([instruction.split(), gold, sorted(map(str, facts or ()))])
+    fingerprint = digest([_words(instruction), gold, sorted(map(str, facts or ()))])
     return PeerTask(instruction, emotion or None, tuple(actions), labels, fingerprint)
 
 

@@ -11,7 +11,7 @@ from taulab.core.episode import NEUTRAL, UNSCORED_ENDINGS, Ending
 from taulab.core.errors import InputError
 from taulab.peers.jsonfile import JsonFile
 from taulab.peers.names import denies_emotion
-from taulab.peers.outcomes import PEER_ENDINGS, outcome, sampling_settings
+from taulab.peers.outcomes import PEER_ENDINGS, outcome, reward_of, sampling_settings
 from taulab.peers.secrets import Redactor
 from taulab.peers.source import (
     COLUMNS,
@@ -140,7 +140,7 @@ class _Reader:
             ending, error = None, error or reason
         if ending in UNSCORED_ENDINGS and graded and reason != "infrastructure_error":
             self.seen[f"ended with {reason}: unscored here, where τ²-bench counts a failure"] += 1
-        return outcome(graded.get("reward"), ending) | {
+        return outcome(reward_of(graded.get("reward")), ending) | {
             "error": None if error is None else self.redactor.clean(str(error)),
             "state_ok": _state_ok(graded),
             "facts_ok": _all_met(graded.get("communicate_checks")),

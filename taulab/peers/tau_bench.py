@@ -12,7 +12,7 @@ import polars as pl
 from taulab.core.digest import digest
 from taulab.peers import names
 from taulab.peers.files import stem_of
-from taulab.peers.outcomes import outcome
+from taulab.peers.outcomes import outcome, reward_of
 from taulab.peers.secrets import Redactor
 from taulab.peers.source import CONTENT, DETAILS, Source, Spool, checked, expecting, frame_of, task_id_of
 from taulab.peers.tasks import PEER_LABELS, tau_bench_task
@@ -45,7 +45,7 @@ def _with_text_calls(trajectory: list[Json]) -> list[Json]:
     return messages
 
 
-def _ending(reward: Any, info: Json, messages: list[Json]) -> str | None:
+def _ending(reward: float | None, info: Json, messages: list[Json]) -> str | None:
     if info.get("error") is not None:
         return "infrastructure_error"
     if reward == -1:
@@ -60,11 +60,12 @@ def _ending(reward: Any, info: Json, messages: list[Json]) -> str | None:
 def _episode(record: Json, spool: Spool) -> Json:
     info = record.get("info") or {}
     messages = read_messages(_with_text_calls(record.get("traj") or []))
+    reward = reward_of(record["reward"])
     graded = (info.get("reward_info") or {}).get("info") or {}
     row = {
         "task_id": task_id_of(record["task_id"]),
         "trial": record.get("trial"),
-        **outcome(record["reward"], _ending(record["reward"], info, messages)),
+        **outcome(reward, _ending(reward, info, messages)),
         **tallies(messages),
         "error": None if info.get("error") is None else str(info["error"]),
         "state_ok": None if graded.get("r_actions") is None else graded["r_actions"] == 1,
@@ -106,8 +107,8 @@ def _tell_benchmark(source: Source, stem: str, emotional: int) -> None:
                 "instructions hold an emotion instruction, so this is not a control run. The file's labels are kept "
                 "unless --emotion overrides them."
             )
-        elif not emotional:
-            source.inferred["emotion"] = ("neutral", "instructions that hold no emotion")
+        elif names.denies_emotion(stem):
+            source.inferred["emotion"] = ("neutral", "the name, and instructions that hold no emotion")
     elif trait:
         source.inferred |= {"benchmark": ("tau-trait", "the file's name"), "emotion": (trait, "the file's name")}
     elif domain in ("telecom", "telehealth"):

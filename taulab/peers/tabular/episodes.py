@@ -112,12 +112,13 @@ def _score(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame
 
 
 def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
-    for name in ("benchmark", "domain", "model", "simulator"):
+    for name in ("benchmark", "domain", "model", "simulator", "task_id"):
         if name not in frame.columns:
             continue
         levels = frame[name].drop_nulls().unique().sort()
-        if len(alike := levels.filter(levels.str.to_lowercase().is_duplicated())):
-            warnings.append(f"These values of {name} differ only in case, and stay apart: {listing(alike.to_list())}.")
+        bare = levels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s_-]+|\.$", "")
+        if len(alike := levels.filter(bare.is_duplicated())):
+            warnings.append(f"These values of {name} look alike, and stay apart: {listing(alike.to_list())}.")
         if 0 < (blank := frame[name].null_count()) < frame.height:
             warnings.append(f"{name} is blank in {count(blank, 'row')}, and was not filled down from the rows above.")
 

@@ -31,7 +31,7 @@ def _body(rows: Rows, headers: list[str], names: list[str], table: str, notes: l
     task = names.index("task_id")
     for number, row in rows:
         filled = [cell for cell in row if cell.strip()]
-        if not filled:
+        if not filled or filled == ["```"]:
             after_gap = True
             continue
         if task < len(row) and row[task].lstrip("\ufeff") == headers[task]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -20,7 +21,7 @@ _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\s$€£'’]", "", text).replace("−", "-").replace("–", "-")
+    return re.sub(r"[\s$€£'’]", "", unicodedata.normalize("NFKC", text)).replace("−", "-").replace("–", "-")
 
 
 def _number(text: str, decimal: str) -> float:
