@@ -54,6 +54,7 @@ def _local_cluster(workers: int) -> Any:
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=0,
+        preload=[worker.__name__],
         silence_logs=50,
     )
 
@@ -129,11 +130,12 @@ class _Crew:
         if (lanes := self._fixed_lanes) is None:
             return setup
         if id(setup) not in self._shares:
-            self._shares[id(setup)] = replace(setup, **{role: _divided(m, lanes) for role, m in _models(setup).items()})
+            models: dict[str, Any] = {role: _divided(model, lanes) for role, model in _models(setup).items()}
+            self._shares[id(setup)] = replace(setup, **models)
         return self._shares[id(setup)]
 
 
-def _models(setup: Setup) -> dict[str, Any]:
+def _models(setup: Setup) -> dict[str, Model]:
     models = {"agent": setup.served_model("assistant"), "simulator": setup.served_model("user")}
     return {role: model for role, model in models.items() if model}
 

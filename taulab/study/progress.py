@@ -65,6 +65,7 @@ class Progress:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
+        self._started = time.monotonic()  # Starting a cluster says nothing of the time left.
         console = Console(stderr=True, force_jupyter=False)
         if sys.stderr.isatty() and console.is_interactive:
             with Live(

@@ -18,7 +18,7 @@ M = TypeVar("M", bound=BaseModel)
 def _as_list(value: Any) -> list[Any]:
     if isinstance(value, set | frozenset):
         value = sorted(value)
-    items = []
+    items: list[Any] = []
     for item in value if isinstance(value, list | tuple | range) else [value]:
         items += [part.strip() for part in item.split(",") if part.strip()] if isinstance(item, str) else [item]
     if not items:

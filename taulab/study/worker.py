@@ -1,6 +1,7 @@
 """What runs on a Dask worker: one event loop per lane, which all of that lane's episodes share."""
 
 import asyncio
+import signal
 import threading
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
@@ -71,6 +72,11 @@ class _Lane:
 _lanes: dict[tuple[Brief, int], _Lane] = {}
 _dismissed: set[Brief] = set()
 _mutex = threading.Lock()
+
+
+def dask_setup(worker: object) -> None:
+    """Run as a local worker starts. A terminal sends Ctrl-C to it too, but it is for the run to stop it in order."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def play(brief: Brief, lane: int, job: Job) -> Episode | InputError:

@@ -92,9 +92,11 @@ def test_a_killed_worker_costs_only_its_unfinished_episodes(cluster, store):
     assert 72 < len(server.requests) <= 72 + 4 * 3
 
 
-def test_ctrl_c_stops_the_workers_too(cluster, store):
+@pytest.mark.parametrize("local", [False, True])
+def test_ctrl_c_stops_the_workers_too(cluster, store, local):
     with ModelServer(stall) as server:
-        settings = served(server, name="r", domains="retail", concurrency=4, scheduler=cluster.address)
+        where = {"workers": 1} if local else {"scheduler": cluster.address}
+        settings = served(server, name="r", domains="retail", limit=1, concurrency=4, **where)
         command = [
             sys.executable,
             "-m",
@@ -103,10 +105,12 @@ def test_ctrl_c_stops_the_workers_too(cluster, store):
             *(f"--{k.replace('_', '-')}={v}" for k, v in settings.items()),
         ]
         interruptible = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible) as process:
+        with subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible, process_group=0
+        ) as process:
             try:
                 wait_until(lambda: len(server.requests) == 4)
-                process.send_signal(signal.SIGINT)
+                os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
                 said = process.communicate(timeout=60)[1]
             finally:
                 process.kill()
