@@ -31,7 +31,7 @@ _TIME = re.compile(
 )
 # Digits joined to a word, as in "W1250", "ORD-1250" or "kim12@", are part of an identifier.
 _NUMBER = re.compile(
-    r"(?<![\w#])(?<!\d[.,])(?<![a-z]-)(?P<dollar>\$ ?)?(?P<digits>(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)"
+    r"(?<![\w#])(?<!\d[.,])(?<![a-z]-)(?P<digits>(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)"
     r"(?:st|nd|rd|th|gb|mb|mg|ml|kg|lbs?|min|usd|x)?(?![\w@]|[.,]\d)(?P<unit> ?(?:cents?\b|%|percent\b))?",
     re.ASCII,
 )
@@ -100,7 +100,7 @@ def _numbers(text: str, *, money: bool) -> Iterator[Decimal]:
         if unit.startswith("cent"):
             if money:
                 yield value / 100
-        elif not (unit if money else found["dollar"]):
+        elif not (money and unit):
             yield value
     for found in _SPELLED.finditer(text):
         tens, unit, small = found.groups()

@@ -4,10 +4,12 @@ from taulab.tracer.auditing import Audit, audit
 from taulab.tracer.check import DomainCheck, check_domain
 from taulab.tracer.generation import generate
 from taulab.tracer.listing import describe_task, find_task, list_tasks
+from taulab.tracer.rewording import Consultant, reword
 from taulab.tracer.taskset import TaskSet
 
 __all__ = [
     "Audit",
+    "Consultant",
     "DomainCheck",
     "TaskSet",
     "audit",
@@ -16,4 +18,5 @@ __all__ = [
     "find_task",
     "generate",
     "list_tasks",
+    "reword",
 ]

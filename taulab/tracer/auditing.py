@@ -15,7 +15,7 @@ from taulab.tracer.gates import check_instruction, outcome_digest, passes, prove
 from taulab.tracer.selection import features, wanted_features
 from taulab.tracer.solve import rehearse
 from taulab.tracer.split import TEST, TRAIN, combination_of
-from taulab.tracer.taskset import TEMPLATE, TaskSet, task_digest
+from taulab.tracer.taskset import TaskSet, task_digest
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,7 +87,7 @@ class _Tally:
         self._features |= features(proof)
         if (outcome_digest(proof.stage), proof.refusals, proof.traps) != (entry.outcome, task.refusals, task.traps):
             yield "the domain's code now gives another solution"
-        if entry.wording == TEMPLATE and proof.instruction != task.instruction:
+        if not (entry.rewording and entry.rewording.accepted) and proof.instruction != task.instruction:
             yield "the instruction is not what the domain's wordings give"
         if task.digest != task_digest(task.instruction, entry.outcome):
             yield "the digest does not match the task"

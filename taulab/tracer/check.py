@@ -12,13 +12,12 @@ from taulab.core.state import State, World
 from taulab.emotions import load_taxonomy
 from taulab.kit.domain import Domain
 from taulab.kit.errand import Errand
-from taulab.kit.handover import transfer_to_human
 from taulab.tracer.draw import Drawer
 from taulab.tracer.fuzz import careless_calls
 from taulab.tracer.gates import Proof
 from taulab.tracer.generation import draw_pool
 from taulab.tracer.selection import features, wanted_features
-from taulab.tracer.split import TEST
+from taulab.tracer.split import TEST, TRAIN
 from taulab.tracer.taskset import TaskSet
 
 _FUZZED_TASKS = 60
@@ -41,8 +40,9 @@ def check_domain(domain: Domain, *, seed: int = 0) -> DomainCheck:
         return DomainCheck(problems, 0, Counter())
     drawer = Drawer(domain, world, TEST, seed)
     proofs = draw_pool(drawer, 0)
-    # A user's domain need not have a reason to transfer.
-    missing = wanted_features(domain).difference(*map(features, proofs)) - {f"a call of {transfer_to_human.name}"}
+    if wanted_features(domain).difference(*map(features, proofs)):
+        proofs += draw_pool(Drawer(domain, world, TRAIN, seed), 0)
+    missing = wanted_features(domain).difference(*map(features, proofs))
     problems = [f"no task shows {feature}" for feature in sorted(missing)]
     problems += [
         f"{name}.mood, {intent.mood!r}, is not an emotion of the taxonomy"

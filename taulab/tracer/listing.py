@@ -1,6 +1,7 @@
 """Tasks for people to read: many as a table, or one in full."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from taulab.core.facts import spoken
 from taulab.core.task import Task
 from taulab.tracer.benchmark import TaskSets
 from taulab.tracer.split import SPLITS, TEST
+from taulab.tracer.taskset import TaskSet
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,3 +76,11 @@ def describe_task(task: Task) -> str:
         "Fails an agent that": task.traps,
     }
     return "\n\n".join(f"# {title}\n" + "\n".join(lines) for title, lines in sections.items() if lines)
+
+
+def describe_task_set(task_set: TaskSet) -> str:
+    line = f"{task_set.domain.name}: " + ", ".join(f"{len(task_set.entries(s))} {s}" for s in task_set.splits)
+    rulings = {e.task.id: e.rewording for split in task_set.splits for e in task_set.entries(split) if e.rewording}
+    judges = {"code": "by code", "judge": "by the judge", "nobody": "as undecided"}
+    counts = Counter(f"{'accepted' if r.accepted else 'rejected'} {judges[r.decided_by]}" for r in rulings.values())
+    return line + (". Rewordings: " + ", ".join(f"{n} {how}" for how, n in sorted(counts.items())) if counts else "")

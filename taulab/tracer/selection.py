@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from taulab.kit.domain import Domain
+from taulab.kit.handover import transfer_to_human
 from taulab.tracer.gates import Proof
 from taulab.tracer.split import Combination, combination_of
 
@@ -25,10 +26,10 @@ class _Candidate(NamedTuple):
 
 
 def wanted_features(domain: Domain) -> set[str]:
-    """What a complete split shows at least once."""
+    """What a complete split shows at least once. A domain need not have a reason to transfer."""
     return {
         *(f"the intent {name}" for name in domain.intents),
-        *(f"a call of {name}" for name in domain.tools),
+        *(f"a call of {name}" for name in domain.tools if name != transfer_to_human.name),
         *(f"{name} {effect}" for name in domain.rules for effect in ("allowing", "blocking")),
     }
 

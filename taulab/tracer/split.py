@@ -44,7 +44,8 @@ def combinations_of(domain: Domain, split: str) -> set[Combination]:
         possible = [c for c in combinations_with_replacement(sorted(domain.intents), size) if _is_possible(domain, c)]
         for place, combination in enumerate(sorted(possible, key=digest)):
             mean_owed = sum(owed[name] for name in combination) / size + HELD_OUT_SHARE
-            held_out = place % 2 == 0 if size == 1 else mean_owed >= 0.5
+            # The first of each size is held out, so that even a domain with two intents tests both.
+            held_out = place % 2 == 0 if size == 1 else place == 0 or mean_owed >= 0.5
             sides[held_out].add(combination)
             for name in combination if size > 1 else ():
                 owed[name] += HELD_OUT_SHARE - held_out

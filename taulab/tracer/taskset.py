@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -27,8 +27,18 @@ from taulab.kit.domain import Domain
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-TEMPLATE = "template"
 _WORLD = "world"
+
+
+class Rewording(Record):
+    """The ruling on a model's rewording. A judge's is model-labelled."""
+
+    writer: str
+    accepted: bool
+    decided_by: Literal["code", "judge", "nobody"]
+    judge: str | None = None
+    reason: str = ""
+    """What code found wrong, or could not decide."""
 
 
 class Entry(Record):
@@ -38,8 +48,7 @@ class Entry(Record):
     errand: dict[str, Any]
     outcome: str
     """A digest of the right outcome. It shows when a domain's code no longer gives what was frozen."""
-    wording: str = TEMPLATE
-    """Who worded the instruction, and who accepted it."""
+    rewording: Rewording | None = None
 
 
 class Manifest(Record):
@@ -80,29 +89,35 @@ class TaskSet:
     def entries(self, split: str) -> Sequence[Entry]:
         return self._splits[split]() if split in self._splits else ()
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write `folder/<domain>/`. The manifest comes last, so a set that was cut short is refused, not misread."""
         tables = self.world().tables
-        contents = {_WORLD: [{"table": table_name(k), "rows": to_json(rows.values())} for k, rows in tables.items()]}
-        contents |= {name: [entry.model_dump(mode="json") for entry in self.entries(name)] for name in self.splits}
-        home, digests = folder / self.domain.name, {}
+        lines = {_WORLD: [{"table": table_name(k), "rows": to_json(rows.values())} for k, rows in tables.items()]}
+        lines |= {
+            s: [entry.model_dump(mode="json", exclude_none=True) for entry in self.entries(s)] for s in self.splits
+        }
+        contents = {name: "".join(canonical_json(line) + "\n" for line in lines[name]).encode() for name in lines}
+        manifest = Manifest(
+            format=FORMAT_VERSION,
+            domain=self.domain.name,
+            seed=self.seed,
+            counts={split: len(lines[split]) for split in self.splits},
+            files={name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
+        )
+        home, described = Path(folder) / self.domain.name, manifest.model_dump_json(indent=2).encode() + b"\n"
         try:
+            if not (home / MANIFEST).is_file() or (home / MANIFEST).read_bytes() != described:
+                check_vacant(Path(folder), self.domain.name, overwrite=overwrite)
             home.mkdir(parents=True, exist_ok=True)
-            for name, lines in contents.items():
-                content = "".join(canonical_json(line) + "\n" for line in lines).encode()
-                digests[name] = hashlib.sha256(content).hexdigest()
+            for name, content in contents.items():
                 _replace(home / f"{name}.jsonl.gz", gzip.compress(content, mtime=0))
-            counts = {name: len(contents[name]) for name in self.splits}
-            manifest = Manifest(
-                format=FORMAT_VERSION, domain=self.domain.name, seed=self.seed, counts=counts, files=digests
-            )
-            _replace(home / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
+            _replace(home / MANIFEST, described)
         except OSError as error:
             raise InputError(f"Cannot write the tasks to {home}: {error.strerror}.") from None
 
     @classmethod
-    def load(cls, domain: Domain, folder: Path) -> "TaskSet":
-        home = folder / domain.name
+    def load(cls, domain: Domain, folder: str | Path) -> "TaskSet":
+        home = Path(folder) / domain.name
         with _reading(home / MANIFEST):
             saved = json.loads((home / MANIFEST).read_bytes())
             if saved["format"] > FORMAT_VERSION:
@@ -128,6 +143,11 @@ class TaskSet:
             return [Entry.model_validate_json(line) for line in lines]
 
         return cls(domain, manifest.seed, parsed(_WORLD, world), {s: parsed(s, entries) for s in manifest.counts})
+
+
+def check_vacant(folder: Path, domain: str, *, overwrite: bool) -> None:
+    if not overwrite and (folder / domain / MANIFEST).exists():
+        raise InputError(f"{folder / domain} holds other tasks. Choose another folder, or pass --overwrite.")
 
 
 def domains_in(folder: Path) -> list[str]:

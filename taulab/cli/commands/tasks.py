@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from taulab.cli.options import Format, Runs, split_list
 
 if TYPE_CHECKING:
     from taulab.core.environment import Benchmark
+    from taulab.tracer import Consultant
 
 Domains = Annotated[str | None, typer.Option(metavar="NAMES", help="Domains, separated by commas. Default: all.")]
 Split = Annotated[str | None, typer.Option(help="test (the default), train, troubleshooting or troubleshooting-all.")]
@@ -20,6 +22,8 @@ DomainFiles = Annotated[
     list[Path] | None, typer.Option("--domain-file", metavar="FILE", help="A Python file that defines a domain.")
 ]
 Official = Annotated[str | None, typer.Option(metavar="PATH", help="Your install of an official benchmark.")]
+Url = Annotated[str | None, typer.Option(metavar="URL", help="That model's OpenAI-compatible server.")]
+KeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The environment variable that holds its key.")]
 
 tasks_app = typer.Typer(no_args_is_help=True, help="List, show, audit and generate tasks.", rich_markup_mode=None)
 
@@ -122,19 +126,43 @@ def generate_command(
     domain_files: DomainFiles = None,
     test: Annotated[int | None, typer.Option(min=0, max=5000, help="Test tasks per domain.")] = None,
     train: Annotated[int | None, typer.Option(min=0, max=5000, help="Training tasks per domain.")] = None,
+    writer: Annotated[str | None, typer.Option(metavar="MODEL", help="Have this model reword instructions.")] = None,
+    writer_url: Url = None,
+    writer_key_env: KeyEnv = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Rules where code cannot decide.")] = None,
+    judge_url: Url = None,
+    judge_key_env: KeyEnv = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other tasks that are in DIR.")] = False,
     runs: Runs = "runs",
 ) -> None:
     """Make a fresh world and fresh tasks for each domain. Needs no model."""
     from taulab.domains import find_domains
-    from taulab.tracer import generate
+    from taulab.tracer import generate, reword
+    from taulab.tracer.listing import describe_task_set
+    from taulab.tracer.taskset import check_vacant
 
     folder = out or Path(f"tasks-{seed}")
+    writing, judging = _consultant(writer, writer_url, writer_key_env), _consultant(judge, judge_url, judge_key_env)
+    if judging and not writing:
+        print("Code decides every gate for tasks that no writer rewords, so the judge is not asked.", file=sys.stderr)
     for domain in find_domains(split_list(domains), domain_files=domain_files or ()):
         task_set = generate(domain, seed, test=test, train=train)
-        task_set.save(folder)
-        counts = ", ".join(f"{len(task_set.entries(split))} {split}" for split in task_set.splits)
-        print(f"{domain.name}: {counts}", file=sys.stderr)
+        if writing:
+            # Refused before the writer is paid, since a rewording never equals what is there.
+            check_vacant(folder, domain.name, overwrite=overwrite)
+            task_set = reword(task_set, writing, judging)
+        task_set.save(folder, overwrite=overwrite)
+        print(describe_task_set(task_set), file=sys.stderr)
     print(f"Wrote {folder}. Play it with `taulab run --tasks {folder}`.", file=sys.stderr)
+
+
+def _consultant(name: str | None, url: str | None, key_env: str | None) -> "Consultant | None":
+    if name is None:
+        return None
+    from taulab.play.asking import ask_each, named_model
+    from taulab.tracer import Consultant
+
+    return Consultant(name, partial(ask_each, named_model(name, url=url, key_env=key_env)))
 
 
 @tasks_app.command()

@@ -1,0 +1,95 @@
+"""Have a model reword instructions. Code rules on each rewording first, and a judge only on what code leaves open."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from taulab.kit.errand import Errand
+from taulab.kit.errors import DomainError, Reject
+from taulab.tracer.faithfulness import Finding, Vocabulary, compare
+from taulab.tracer.gates import check_instruction
+from taulab.tracer.instruction import stated_values, write_ticket
+from taulab.tracer.taskset import Entry, Rewording, TaskSet, task_digest
+
+_WRITE = """\
+Below is a brief for someone who will play a customer. Reword it so that it reads naturally and differently.
+
+Keep addressing the customer as "you", and keep the paragraphs and their order. Keep every name, number, date and \
+description exactly as written, and every condition, fallback and refusal. Add no wish, fact or feeling. Reply with \
+the reworded brief and nothing else.
+
+<brief>
+{original}
+</brief>"""
+_JUDGE = """\
+Two briefs for someone who will play a customer follow. Decide whether a customer who follows the second would give \
+the same details, ask for the same things under the same conditions, and accept and refuse the same offers as one who \
+follows the first. An automatic check had this doubt about the second: {doubt}.
+
+<first>
+{original}
+</first>
+
+<second>
+{rewording}
+</second>
+
+Give your reason in a sentence, then a last line that is exactly VERDICT: SAME or VERDICT: DIFFERENT."""
+
+
+class Consultant(NamedTuple):
+    """A model by name, and a way to put questions to it. An answer is None where the request failed."""
+
+    name: str
+    ask: Callable[[Sequence[str]], Sequence[str | None]]
+
+
+def reword(task_set: TaskSet, writer: Consultant, judge: Consultant | None = None) -> TaskSet:
+    """Each entry records who ruled on its rewording, and why. A rejected one keeps its original instruction."""
+    domain, world = task_set.domain, task_set.world()
+    vocabulary = Vocabulary.of(domain, world)
+    entries = list({entry.task.id: entry for split in task_set.splits for entry in task_set.entries(split)}.values())
+    answers = writer.ask([_WRITE.format(original=entry.task.instruction) for entry in entries])
+    drafts = {e.task.id: re.sub(r"</?brief>", "", a or "").strip() for e, a in zip(entries, answers, strict=True)}
+
+    rulings, doubted = {}, []
+    for entry in entries:
+        values = stated_values(Errand.from_json(entry.errand, domain, world), entry.task.split)
+        verdict, reason = _rule_by_code(entry, drafts[entry.task.id], values, vocabulary)
+        rulings[entry.task.id] = Rewording(
+            writer=writer.name, accepted=verdict == "faithful", decided_by="code", reason=reason
+        )
+        if verdict == "undecided":
+            rulings[entry.task.id] = rulings[entry.task.id].model_copy(update={"decided_by": "nobody"})
+            doubted.append(entry.task)
+    if judge and doubted:
+        questions = [
+            _JUDGE.format(original=task.instruction, rewording=drafts[task.id], doubt=rulings[task.id].reason)
+            for task in doubted
+        ]
+        for task, answer in zip(doubted, judge.ask(questions), strict=True):
+            if found := re.search(r"VERDICT:\W*(SAME|DIFFERENT)\W*\Z", answer or ""):
+                ruling = {"accepted": found[1] == "SAME", "decided_by": "judge", "judge": judge.name}
+                rulings[task.id] = rulings[task.id].model_copy(update=ruling)
+
+    splits = {
+        split: [_ruled(entry, drafts[entry.task.id], rulings[entry.task.id]) for entry in task_set.entries(split)]
+        for split in task_set.splits
+    }
+    return TaskSet.of(domain, task_set.seed, world, splits)
+
+
+def _rule_by_code(entry: Entry, draft: str, values: Sequence[str], vocabulary: Vocabulary) -> Finding:
+    if not draft:
+        return Finding("unfaithful", "the writer gave no answer")
+    try:
+        check_instruction(draft, entry.task.facts)
+    except (Reject, DomainError):
+        return Finding("unfaithful", "it shows code or gives a required fact away")
+    return compare(entry.task.instruction, draft, values, vocabulary)
+
+
+def _ruled(entry: Entry, draft: str, ruling: Rewording) -> Entry:
+    changes = {"instruction": draft, "ticket": write_ticket(draft), "digest": task_digest(draft, entry.outcome)}
+    task = entry.task.model_copy(update=changes) if ruling.accepted else entry.task
+    return entry.model_copy(update={"task": task, "rewording": ruling})
