@@ -1,0 +1,84 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taulab.core.facts import spoken, states
+from taulab.core.task import Fact
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "text"),
+    [
+        ("number", "10", "There are 10."),
+        ("number", "10", "There are ten seats"),
+        ("number", "21", "twenty-one credits"),
+        ("number", "2.5", "You have 2.5GB left"),
+        ("number", "3", "They are in 3rd place"),
+        ("number", "14", "a 14-day window"),
+        ("number", "1250", "$1,250.00"),
+        ("money", "1250.00", "That is $1,250.00."),
+        ("money", "1250.00", "**$1250**, in all"),
+        ("money", "12.50", "USD 12.5"),
+        ("money", "12.50", "1,250 cents"),
+        ("money", "12.50", "a change of -$12.50"),
+        ("money", "12.50", r"\$12.50"),
+        ("money", "20.00", "twenty dollars"),
+        ("money", "12.50", "due May 12.50 dollars"),
+        ("date", "2031-03-06", "Thursday, March 6th, 2031"),
+        ("date", "2031-03-06", "on the 6th of March."),
+        ("date", "2031-03-06", "Mar. 6"),
+        ("date", "2031-03-06", "2031-03-06T17:00"),
+        ("date", "2031-03-06", "3/6/31"),
+        ("time", "17:05", "at 5:05\u202fPM"),
+        ("time", "17:05", "2031-03-06T17:05"),
+        ("time", "17:00", "5 p.m."),
+        ("time", "12:00", "at noon"),
+        ("time", "00:30", "12:30 am"),
+        ("text", "Harbor Hawks", "the *harbor  hawks* lead"),
+    ],
+)
+def test_stated(kind, value, text):
+    assert states(text, Fact(kind=kind, value=value))
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "text"),
+    [
+        ("number", "10", "2100"),
+        ("number", "10", "10.5"),
+        ("number", "10", "3.10"),
+        ("number", "10", "order W10, ORD-10 or #10"),
+        ("number", "10", "on March 10 at 10:30"),
+        ("number", "10", "kim.10@example.org"),
+        ("number", "2", "Options:\n1. Keep it\n2. Return it"),
+        ("number", "20", "twenty-one"),
+        ("money", "250.00", "$1,250.00"),
+        ("money", "10.00", "a 10% fee"),
+        ("money", "1250.00", "1250 cents"),
+        ("money", "12.50", "1250"),
+        ("money", "2.00", "two items"),
+        ("date", "2031-03-06", "March 16"),
+        ("date", "2031-03-06", "March 6, 2032"),
+        ("date", "2031-05-06", "it may 6.5 times"),
+        ("time", "17:05", "5:05 am"),
+        ("time", "17:05", "05:05"),
+        ("text", "Hawks", "the Nighthawks"),
+    ],
+)
+def test_not_stated(kind, value, text):
+    assert not states(text, Fact(kind=kind, value=value))
+
+
+@given(st.integers(1, 10**8), st.integers(1, 10**8))
+def test_an_amount_states_itself_and_no_other(cents, other):
+    fact, rival = (Fact(kind="money", value=f"{Decimal(n) / 100:.2f}") for n in (cents, other))
+    assert states(f"It comes to {spoken(fact)}.", rival) == (cents == other)
+
+
+@given(st.lists(st.sampled_from([*"0123456789$,.:/- \n%", "may", "am", "pm", "cents", "ten", "٣", "²"]), max_size=40))
+def test_text_without_the_digit_8_never_states_a_fact_with_one(pieces):
+    text = "".join(pieces).replace("8", "")
+    facts = [("money", "8.80"), ("number", "88"), ("date", "2031-05-08"), ("time", "10:08")]
+    assert not any(states(text, Fact(kind=kind, value=value)) for kind, value in facts)
