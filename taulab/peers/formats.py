@@ -34,7 +34,7 @@ def _scorer(layout: Layout) -> str | None:
 
 def _read_json(path: Path, layout: Layout, spool: Spool) -> Source | Grid:
     file, keys = JsonFile(path), set()
-    for key in file.keys():  # noqa: SIM118
+    for key in file.top_keys():
         keys.add(key)
         if {"version", "status", "eval"} <= keys:
             return read_inspect(path, "json", _scorer(layout), spool)

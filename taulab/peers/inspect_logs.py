@@ -25,7 +25,7 @@ _LABELS = ("domain", "emotion", "emotion_family", "condition", "politeness", "ur
 
 def _scores(sample: Any) -> Json:
     """By the name that `--column reward=` takes: a scorer's, or `scorer.key` for one that gives several values."""
-    scores = {}
+    scores: Json = {}
     for name, score in (sample.scores or {}).items():
         several = isinstance(score.value, dict)
         scores |= {f"{name}.{key}": value for key, value in score.value.items()} if several else {name: score.value}

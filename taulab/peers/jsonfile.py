@@ -84,7 +84,9 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_values(text: str, name: str) -> list[Any]:
     """Every top-level value of the text: one for JSON, one a line for JSON Lines."""
-    _Nesting(name).feed(text.encode())
+    nesting = _Nesting(name)
+    for start in range(0, len(text), _CHUNK_BYTES):
+        nesting.feed(text[start : start + _CHUNK_BYTES].encode())
     decoder = json.JSONDecoder(object_pairs_hook=_refuse_repeated_keys)
     values, position = [], 0
     while (gap := BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
@@ -115,7 +117,7 @@ class JsonFile:
         self._is_list = head[:1000].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
         self._values = [] if self._streams else parse_values(decode_text(head, str(path)), str(path))
 
-    def keys(self) -> Iterator[str]:
+    def top_keys(self) -> Iterator[str]:
         """The keys of the first object, lazily; none if the file holds a list."""
         if not self._streams:
             yield from self._values[0] if self._values and isinstance(self._values[0], dict) else ()

@@ -130,7 +130,9 @@ def labelled(source: Source, supplied: Mapping[str, str], labels: Labels | None,
         frame = frame.with_columns(pl.lit(value, pl.String).alias(name) for name, value in blank.items())
     frame = _with_conditions(frame)
     one_per_task = pl.col("condition").n_unique().over("domain", "task_id").max() == 1
-    fitted = pl.col("benchmark").is_in(_FITTED) & one_per_task & pl.lit(emotion is None)
+    # A table that gives every task the same emotion is an arm of an experiment, and not the authors' labels.
+    their_labels = emotion is None and (source.has_transcripts or frame["condition"].n_unique() > 1)
+    fitted = pl.col("benchmark").is_in(_FITTED) & one_per_task & pl.lit(their_labels)
     return frame.with_columns(
         origin=pl.col("origin").fill_null("imported"),
         confounded=pl.col("confounded").fill_null(pl.when(fitted).then(pl.col("condition") != NEUTRAL)),

@@ -63,9 +63,9 @@ class Layout:
             renames[tidy_header(theirs)] = ours if theirs else ""
         names = [renames.get(name, name) for name in found]
         for position, name in enumerate(names):
-            if (ours := _SYNONYMS.get(name)) and ours not in names and ours not in self.columns:
-                names[position] = ours
-                notes.append(f"Read the column {quote(headers[position])} as {ours}.")
+            if (meant := _SYNONYMS.get(name)) and meant not in names and meant not in self.columns:
+                names[position] = meant
+                notes.append(f"Read the column {quote(headers[position])} as {meant}.")
             elif names_a_secret(name):
                 names[position] = ""
                 notes.append(f"Left out the column {quote(headers[position])}, which may hold a key.")
