@@ -15,6 +15,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
 
@@ -117,8 +118,10 @@ def cpu(options):
         "taulab, direct": lambda: taulab("direct", options.episodes),
     } | {name: lambda given=given: peer(*given, options.peer_episodes) for name, given in peers.items() if given[0]}
     per_episode = {}
-    for name, measure in measures.items():
-        found = measure()
+    # Side by side, so that whatever else the machine is doing weighs on them all.
+    pool = ThreadPoolExecutor(len(measures))
+    for name, future in [(name, pool.submit(measure)) for name, measure in measures.items()]:
+        found = future.result()
         per_episode[name] = found.milliseconds()
         figures = f"{per_episode[name]:.1f} ms CPU and {found.bytes_per_episode / 1000:.1f} KB stored per episode"
         print(

@@ -1,13 +1,16 @@
 import os
 import shutil
 import threading
+from itertools import chain
 
+import polars as pl
 import pytest
 
 from taulab.core.errors import InputError
 from taulab.core.messages import Message
 from taulab.store import DiskFullError, Store
 from taulab.store.files import Folder
+from taulab.store.snapshot import read_store
 from tests.support.storage import limit_disk, size_of
 from tests.support.stored import a_run, an_episode, ids
 
@@ -67,13 +70,25 @@ def test_readers_see_each_episode_once_while_a_writer_compacts(any_store, eager_
 
 
 def test_a_slow_reader_outlives_the_files_that_it_started_with(store):
-    for start in range(0, 24_000, 3_000):
-        store.extend_run(a_run(), map(an_episode, range(start, start + 3_000)))
+    # More than DuckDB reads ahead, so that it comes to files that are gone.
+    frame = pl.DataFrame({"task_id": ["t"] * 200, "success": True, "instruction": "long " * 2_000})
+    for _ in range(50):
+        store.extend_run(a_run(), frame)
     reading = store.read()
     first = next(reading)
     with store.writer(a_run()):
         pass
-    assert sorted(int(episode.episode_id) for episode in (first, *reading)) == list(range(24_000))
+    assert sorted(int(episode.episode_id) for episode in chain([first], reading)) == list(range(10_000))
+
+
+def test_a_query_starts_again_if_a_file_is_merged_away_under_it(any_store, monkeypatch):
+    for number in range(2):
+        any_store.extend_run(a_run(), [an_episode(number)])
+    stale = [read_store(any_store._files)]
+    with any_store.writer(a_run()):
+        pass
+    monkeypatch.setattr("taulab.store.queries.read_store", lambda files: stale.pop() if stale else read_store(files))
+    assert (ids(any_store), stale) == ([0, 1], [])
 
 
 def test_a_crash_at_any_step_of_writing_loses_and_repeats_nothing(
