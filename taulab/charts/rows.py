@@ -109,8 +109,6 @@ def inline(rows: pl.DataFrame) -> dict[str, Any]:
     """Chart data that keeps the panels in the order of the rows."""
     if "panel" in rows.columns:
         rows = rows.with_columns(panel_order=pl.col("panel").cast(pl.Enum(levels(rows, "panel"))).to_physical())
-        # Vega draws nothing for a panel named like a member of every JavaScript object, such as `constructor`.
-        rows = rows.with_columns(pl.col("panel") + " ")
     return {"values": rows.to_dicts()}
 
 

@@ -65,7 +65,7 @@ def scatter(
         base.mark_line(color=style.COLOURS[1], strokeDash=[4, 3], strokeWidth=1.2)
         .encode(**at("x", "value"))
         .transform_filter("datum.best"),
-        base.mark_rule(color=style.MUTED, strokeWidth=0.5).encode(**at("x", "value"), x2="tie_x:Q", y2="name_y:Q"),
+        base.mark_rule(color=style.INK, strokeWidth=0.5).encode(**at("x", "value"), x2="tie_x:Q", y2="name_y:Q"),
         base.mark_rule(color=colour, strokeWidth=1.2).encode(**at("x", "low"), y2="high:Q"),
         base.mark_point(color=colour, filled=True, size=42, opacity=1).encode(**at("x", "value")),
         base.mark_text(
@@ -112,7 +112,10 @@ def _with_name_places(rows: pl.DataFrame, across: tuple[float, float], up: tuple
             for reach in (6, -6, 18, -18, 36, -36):
                 box = _Box(x + reach - (width if reach < 0 else 0), y + rise + _LINE / 2 - height, width, height)
                 hidden = sum(map(box.overlap, taken)) + width * height - box.overlap(plot)
-                spots.append((3 * hidden + math.hypot(reach, rise), reach, rise, box))
+                # A name is read as belonging to the point nearest to its start.
+                nearest = min(math.dist((x + reach, y + rise), point) for point in points)
+                misleading = nearest < min(math.hypot(reach, rise) - 1e-6, 16)
+                spots.append((3 * hidden + 60 * misleading + math.hypot(reach, rise), reach, rise, box))
         _, reach, rise, box = min(spots, key=lambda spot: spot[0])
         taken.append(box)
         places.append((across[0] * math.exp((x + reach) / _WIDTH * span), up[0] + (y + rise) / per_rate, reach > 0))

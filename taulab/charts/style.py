@@ -1,6 +1,6 @@
 """The one look that every chart shares, made for print and for colour-blind readers."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import altair as alt
 import polars as pl
@@ -66,14 +66,14 @@ def blank(source: pl.DataFrame) -> Chart:
 
 
 def value_axis(title: str | list[str], unit: Unit, width: int, **more: Any) -> alt.Axis:
-    labels = {
+    labels: dict[str, dict[str, Any]] = {
         "percent": {"format": ".2~%"},
         "points": {"labelExpr": "datum.value ? format(datum.value * 100, '+.2~f') : '0'"},
         "number": {"format": ",~g"},
         "rank": {"format": "d", "tickMinStep": 1},
     }
     ticks = {} if "values" in more else {"tickCount": max(2, width // 60)}
-    return alt.Axis(**{"title": title, "grid": True, **ticks, **labels[unit], **more})  # type: ignore[arg-type]
+    return alt.Axis(**{"title": title, "grid": True, **ticks, **labels[unit], **more})
 
 
 def name_axis(labels: list[str], **more: Any) -> alt.Axis:
@@ -113,10 +113,10 @@ def series_channels(series: list[str], title: str | None) -> dict[str, Any]:
     }
 
 
-def in_panels(chart: alt.Chart | alt.LayerChart, rows: pl.DataFrame, *, columns: int, spacing: int = 18) -> Chart:
+def in_panels(chart: Any, rows: pl.DataFrame, *, columns: int, spacing: int = 18) -> Chart:
     panels = levels(rows, "panel")
     if panels == [""]:
-        return chart
+        return cast(Chart, chart)
     header = alt.Header(title=None, labelExpr="split(datum.value, '\\n')", labelLineHeight=LINE_HEIGHT)
     facet = alt.Facet("panel:N", sort=alt.EncodingSortField("panel_order", op="min"), header=header)
-    return chart.facet(facet=facet, columns=min(columns, len(panels)), spacing=spacing)
+    return cast(Chart, chart.facet(facet=facet, columns=min(columns, len(panels)), spacing=spacing))

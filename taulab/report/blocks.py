@@ -58,7 +58,7 @@ class Table:
     frame: pl.DataFrame
     caption: str
     keys: Sequence[str] = ()
-    show: Mapping[str, pl.Expr | str] = field(default_factory=dict)
+    show: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

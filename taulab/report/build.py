@@ -60,6 +60,8 @@ def build_report(
     runs = given.pop("runs", runs)
     notebooks, files = choose([sources] if isinstance(sources, str | Path) else sources)
     notebooks = notebooks or [book for book in shipped_notebooks() if not book.setting("demo_only", False)]
+    if stores := [path for path in files if path.is_dir() and Store(path).runs()]:
+        raise InputError(f"{stores[0]} is a store, not a folder of result files. Name it with --runs {stores[0]}.")
     if not files:
         return _build(notebooks, given, runs or "runs", Path(out), "Report", None, progress)
 

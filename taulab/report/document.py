@@ -77,6 +77,8 @@ def _add_outputs(document: Document, cell: nbformat.NotebookNode) -> None:
     if "finding" in _tags(cell):
         document.opening += [part for part in parts if part["kind"] in {"finding", "warning", *_EMPTY_HANDED}]
         document.applies = not empty
+        if not empty:
+            document.opening = _without_skipped(document.opening)
     elif empty and document.parts and (heading := _HEADING.match(document.parts[-1].get("markup", ""))):
         # The prose explains a figure that is not there, so the whole section shrinks to a line at the page's foot.
         document.parts.pop()
@@ -84,6 +86,16 @@ def _add_outputs(document: Document, cell: nbformat.NotebookNode) -> None:
         document.left_out.setdefault(" ".join(reasons), []).append(html.unescape(re.sub("<.*?>", "", heading[1])))
         return
     document.parts += parts
+
+
+def _without_skipped(parts: list[Part]) -> list[Part]:
+    """The index lists the benchmarks that have a finding; the page also says why the others have none."""
+    following = [part["kind"] for part in parts[1:]] + [""]
+    return [
+        part
+        for part, after in zip(parts, following, strict=True)
+        if part["kind"] != "skipped" and (part["kind"], after) != ("scope", "skipped")
+    ]
 
 
 def _parts(output: nbformat.NotebookNode) -> list[Part]:

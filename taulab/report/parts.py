@@ -20,7 +20,7 @@ _NUMERIC = re.compile(r"[-−+–<$]? ?[\d.,]*%?( \[.*\])?")
 
 
 def to_part(block: Block, *, suffix: str = "", label: str = "", origin: str | None = None) -> Part:
-    """`suffix` ends the names of the files; `origin` and `label` mark them when the episodes are not a model's."""
+    """`suffix` ends the names of the files; `label` heads a figure, and `origin` becomes a column of a table."""
     match block:
         case Finding():
             return {"kind": "finding", "headline": block.headline, "details": list(block.details)}
@@ -31,7 +31,7 @@ def to_part(block: Block, *, suffix: str = "", label: str = "", origin: str | No
         case Html():
             return {"kind": "html", "markup": block.markup}
         case Figure():
-            chart = block.chart.properties(title=plain_text(label)) if origin else block.chart
+            chart = block.chart.properties(title=plain_text(label)) if label else block.chart
             return figure_part(block.name + suffix, _draw(chart), block.caption)
         case Table():
             return _table_part(block, block.name + suffix, origin)

@@ -21,7 +21,8 @@ _DIFFICULTY_SD = 1.2
 
 def _chances(difficulty: NDArray[np.float64], effects: NDArray[np.float64]) -> NDArray[np.float64]:
     """By task, condition and simulator."""
-    return 1 / (1 + np.exp(_DIFFICULTY_SD * difficulty[:, None, None] - effects))
+    chances: NDArray[np.float64] = 1 / (1 + np.exp(_DIFFICULTY_SD * difficulty[:, None, None] - effects))
+    return chances
 
 
 def episodes(*, tasks: int, trials: int, seed: int) -> pl.DataFrame:

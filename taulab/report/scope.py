@@ -39,8 +39,8 @@ class Scope:
     def slug(self) -> str:
         return slug("-".join(filter(None, [self.benchmark, self.origin]))) or "unnamed"
 
-    def where(self, condition: str | None = None, **equals: Any) -> "Scope":
-        return Scope(self.results.where(condition, **equals), self.benchmark, self.origin)
+    def where(self, sql: str | None = None, /, **equals: Any) -> "Scope":
+        return Scope(self.results.where(sql, **equals), self.benchmark, self.origin)
 
     @cached_property
     def with_a_user(self) -> "Scope":

@@ -98,7 +98,7 @@ def with_interval(
     return pl.when(pl.col(low).is_null()).then(written(column, write)).otherwise(both)
 
 
-def comparison_columns(change: str = "Change, points") -> dict[str, pl.Expr | str]:
+def comparison_columns(change: str = "Change, points") -> dict[str, Any]:
     """How the rows of `Results.compare` are shown."""
     return {
         change: with_interval("difference", points),

@@ -34,7 +34,7 @@ def drawn(chart):
 
 def texts(items, role=None):
     found = (item for item in items if item["type"] == "text" and role in (None, item["role"]))
-    return ["".join(item["text"]).strip() for item in sorted(found, key=lambda item: item.get("y", 0))]
+    return ["".join(item["text"]) for item in sorted(found, key=lambda item: item.get("y", 0))]
 
 
 def marks(items, kind):
@@ -69,7 +69,7 @@ def test_many_curves_become_small_multiples_and_pandas_is_accepted():
 def test_a_name_is_only_ever_text(name):
     rows = pl.DataFrame({"a": name, "b": name, "c": name, "estimate": 0.5, "share": 0.5, "x": 1})
     for chart in (
-        charts.intervals(rows, label="a", series="b", panel="c", title=name),
+        charts.intervals(rows, label="a", series="b", panel="c", title=f"Change from {name}"),
         charts.heatmap(rows, label="a", column="b", title="rate"),
         charts.stacked(rows, label="a", part="b", title="share"),
         charts.scatter(rows, x="x", x_title="cost", label="a", title="rate"),

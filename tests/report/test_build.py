@@ -15,6 +15,7 @@ import nbformat
 import pytest
 
 import taulab
+from taulab.report import build
 from tests.support.reporting import HOSTILE, play, store
 
 
@@ -115,6 +116,7 @@ def test_a_browser_shows_every_figure_and_runs_nothing(report):
         (["-p", "k"], "takes a name and a value"),
         (["leaderbord"], "Did you mean leaderboard?"),
         (["broken.ipynb"], "broken.ipynb: not a Jupyter notebook"),
+        (["runs"], "is a store"),
         (["--runs", "nowhere"], "holds no runs"),
         (["-p", "where", "domain = 'west'"], "No episode"),
         (["-p", "where", "no such sql"], "SQL"),
@@ -127,6 +129,18 @@ def test_bad_input_is_an_error_and_leaves_no_report(cli, tmp_path, arguments, me
     outcome = cli("report", *arguments)
     assert outcome.code == 2 and message in outcome.err
     assert not (tmp_path / "reports").exists()
+
+
+def test_the_demo_keeps_its_episodes_apart_from_the_users(cli, tmp_path, monkeypatch):
+    one_page = [notebook for notebook in build.shipped_notebooks() if notebook.name == "modes"]
+    monkeypatch.setattr(build, "shipped_notebooks", lambda: one_page)
+    store(tmp_path / "runs", play(tasks=1, trials=1))
+    assert cli("demo").code == 0
+    assert len(taulab.open("runs").episodes()) == 1
+    assert len(taulab.open("reports/demo/store").episodes("success")) == 93_960
+    index = Markup(tmp_path / "reports/demo/index.html").text
+    assert "Singh" in index and "does not apply" in index
+    assert "Apache-2.0" in Markup(tmp_path / "reports/demo/methods.html").text
 
 
 def test_result_files_and_own_notebooks_from_a_running_event_loop(tmp_path, monkeypatch):

@@ -39,6 +39,8 @@ def test_solo_mode_is_compared_with_the_neutral_arm_of_each_simulator(tmp_path):
 
     talking = play(chance, simulator=["kind", "harsh"], condition=TWO_ARMS, mode=["default", "oracle-plan"])
     solo = play(lambda _: 1, simulator=["none"], condition=["neutral"], mode=["solo"])
+    talking = talking.with_columns(sampling=pl.lit('{"agent":{"temperature":0},"user":{"temperature":1}}'))
+    solo = solo.with_columns(sampling=pl.lit('{"agent":{"temperature":0},"user":{}}'))
     runs = store(tmp_path, pl.concat([talking, solo], how="diagonal"))
     parts = run_notebook("modes", runs=runs)
     changes = {(row[0], row[1]): row[2] for row in table(parts, "modes")["simulator", "level", "difference"].rows()}
@@ -67,6 +69,13 @@ def test_a_pair_whose_tasks_were_edited_is_warned_of(tmp_path):
     runs = store(tmp_path, play(model=["base", "tuned"]).with_columns(task_digest=pl.col("model")))
     warnings = of_kind(run_notebook("finetuning", runs=runs, pairs=["base=tuned"]), "warning")
     assert any("differ in content" in warning["text"] for warning in warnings)
+
+
+def test_agents_that_played_different_tasks_are_not_ranked(tmp_path):
+    episodes = play(model=["a", "b"], trials=1)
+    runs = store(tmp_path, episodes.filter((pl.col("model") == "a") | (pl.col("domain") == "north")))
+    assert "is no ranking" in findings(run_notebook("leaderboard", runs=runs))
+    assert "first" in findings(run_notebook("leaderboard", runs=runs, where="domain = 'north'"))
 
 
 def test_cost_is_the_stored_mean_and_an_unknown_one_is_not_zero(tmp_path):

@@ -1,6 +1,7 @@
 """What an emotional user does to success, against the same tasks under a neutral one."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import polars as pl
 
@@ -17,7 +18,7 @@ _UNPAIRED = "No task was scored under both a neutral and an emotional user."
 
 
 @per_scope
-def _against_neutral(scope: Scope, on: str, k: int, metric: str = "pass^k") -> pl.DataFrame:
+def _against_neutral(scope: Scope, on: str, k: int, metric: Literal["pass^k", "gap"] = "pass^k") -> pl.DataFrame:
     require_positive(k=k)
     scope = scope.with_a_user
     arms = scope.levels("arm")

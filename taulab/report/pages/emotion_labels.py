@@ -1,5 +1,6 @@
 """What can be said of emotion when there is no neutral arm: an association at most."""
 
+import warnings
 from collections.abc import Iterator
 
 import polars as pl
@@ -8,6 +9,7 @@ from taulab import charts
 from taulab.report import words
 from taulab.report.blocks import Block, Figure, Finding, Limits, NotApplicable, Table
 from taulab.report.scope import Scope, per_scope
+from taulab.stats import AnalysisNote
 
 _LABELS = ("emotion_family", "emotion", "politeness", "urgency", "trust")
 
@@ -26,7 +28,9 @@ def _tasks(scope: Scope) -> pl.DataFrame:
 @per_scope
 def _associations(scope: Scope) -> pl.DataFrame:
     tasks, emotional = _tasks(scope), scope.results.where(arm="emotional")
-    found = [emotional.association(label, by=[]) for label in _LABELS if tasks[label].drop_nulls().n_unique() > 1]
+    # The notes say that this is an association, once per label; the page says so itself.
+    with warnings.catch_warnings(action="ignore", category=AnalysisNote):
+        found = [emotional.association(label, by=[]) for label in _LABELS if tasks[label].drop_nulls().n_unique() > 1]
     return pl.concat(found).drop_nulls("p") if found else pl.DataFrame()
 
 
@@ -83,5 +87,7 @@ def association(scope: Scope) -> Iterator[Block]:
         "p (uncorrected)": words.written("p", words.p_value),
         "Tasks": "tasks",
     }
-    caption = "The share of the variance in task difficulty within domains that each label explains."
+    caption = (
+        "The share of the within-domain variance in task pass^1, averaged over all set-ups, that each label explains."
+    )
     yield Table("association", associations, caption, show=shown)

@@ -1,5 +1,6 @@
 """Agents before and after fine-tuning, on the domains that they were trained on and on the others."""
 
+import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -23,17 +24,20 @@ _NO_PAIRS = (
 
 
 def check(page: Page, *, pairs: Pairs, seen: Seen) -> None:
-    """Refuse names that no episode has: a misspelt domain would otherwise count as unseen."""
+    """Refuse misspelt names: such a domain would otherwise count as unseen."""
     if isinstance(pairs, str | Mapping) or isinstance(seen, str):
         raise ParameterError('pairs and seen are lists, such as ["base=tuned"] and ["airline", "retail"].')
     agents = [name for pair in pairs for name in _split(pair)]
     if len(set(agents[1::2])) < len(pairs):
         raise ParameterError("Each tuned agent may stand in only one pair.")
-    domains = [name for names in seen.values() for name in names] if isinstance(seen, Mapping) else list(seen)
-    for column, names in (("model", [*agents, *(seen if isinstance(seen, Mapping) else ())]), ("domain", domains)):
-        levels = page.results.levels(column)
-        if unknown := [name for name in names if name not in levels]:
-            raise ParameterError(f"No episode has the {column} {unknown[0]!r}. There are {words.listing(levels, 40)}.")
+    models, played = page.results.levels("model"), page.results.levels("domain")
+    for agent in [*agents, *(seen if isinstance(seen, Mapping) else ())]:
+        if agent not in models:
+            raise ParameterError(f"No episode has the model {agent!r}. There are {words.listing(models, 40)}.")
+    # An agent may be trained on a domain that was not played, so only a near miss is refused.
+    for domain in [name for names in seen.values() for name in names] if isinstance(seen, Mapping) else seen:
+        if domain not in played and (close := difflib.get_close_matches(str(domain).lower(), played, 1, 0.75)):
+            raise ParameterError(f"No episode has the domain {domain!r}. Did you mean {close[0]}?")
 
 
 def _split(pair: str) -> tuple[str, str]:
@@ -141,8 +145,8 @@ def overall(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> 
 def exposure(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> Iterator[Block]:
     staged = _staged(scope, pairs, seen)
     gains = estimated(staged.gains(k, "exposure"), "exposure", "The domains trained on are not given. Use -p seen.")
-    gains = gains.with_columns(domains=pl.format("{} domains", pl.col("exposure").str.to_titlecase()))
-    yield from _blocks(gains, staged.by, "seen-unseen", "domains", k)
+    gains = gains.with_columns(group_of_domains=pl.format("{} domains", pl.col("exposure").str.to_titlecase()))
+    yield from _blocks(gains, staged.by, "seen-unseen", "group_of_domains", k)
 
 
 def emotions(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> Iterator[Block]:
@@ -166,7 +170,8 @@ def _blocks(gains: pl.DataFrame, by: list[str], name: str, panel: str | None, k:
         unit="points",
         reference=0,
     )
-    caption = f"pass^{k} of each tuned agent minus that of its base, paired by task, with 95% intervals."
+    split = f" by {words.heading(panel).lower()}," if panel else ""
+    caption = f"pass^{k} of each tuned agent minus that of its base,{split} paired by task, with 95% intervals."
     yield Figure(name, chart, caption)
     scores = {"Before": words.written("baseline_estimate"), "After": words.written("level_estimate")}
     shown = ["base", *keys(gains, by), *filter(None, [panel])]

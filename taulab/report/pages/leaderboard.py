@@ -35,6 +35,7 @@ def _settings(scope: Scope, ranked: pl.DataFrame) -> list[tuple[dict[str, Any], 
     return [({column: group[column][0] for column in columns}, group) for group in groups]
 
 
+@per_scope
 def _same_tasks(scope: Scope) -> bool:
     query = "select count(distinct (domain, task_id)) as tasks from episodes group by model"
     return bool(scope.results.sql(query)["tasks"].min() == scope.size["tasks"])
@@ -43,26 +44,32 @@ def _same_tasks(scope: Scope) -> bool:
 def finding(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     ranked = _pass(scope, k)
     settings = _settings(scope, ranked)
-    sentences = [_standing(scope, setting, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
+    named = charts.telling(ranked, settings[0][0])
+    sentences = [_standing(scope, setting, named, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
     details = [f"{sentences[0][1]} {_reliability(scope, settings[0][1])}".strip(), *map(" ".join, sentences[1:])]
     if len(settings) > _SETTINGS_IN_WORDS:
         details.append(f"Over all {len(settings)} settings, pass^{k} runs from {words.span(ranked['estimate'])}.")
-    if not _same_tasks(scope):
-        details.append("The agents did not all play the same tasks, so their scores are not like for like.")
     yield Finding(sentences[0][0], [detail for detail in details if detail])
     yield Limits(list(_limits(scope, ranked)))
 
 
-def _standing(scope: Scope, setting: dict[str, Any], rows: pl.DataFrame, k: int) -> tuple[str, str]:
+def _standing(scope: Scope, setting: dict[str, Any], named: list[str], rows: pl.DataFrame, k: int) -> tuple[str, str]:
     best = rows.row(0, named=True)
-    under = f" with {describe(setting, setting)}" if setting else ""
+    under = f" with {describe(setting, named)}" if named else ""
     score = f"{words.percent(best['estimate'])} ({words.interval(best)}; {words.count(best['tasks'], 'task')})"
     name = best["model"] or "The unnamed agent"
     if rows.height == 1:
         return f"{name} has a pass^{k} of {score}{under}.", ""
+    together = scope.where(**setting)
+    if not _same_tasks(together):
+        scores = words.span(rows["estimate"])
+        headline = (
+            f"The {rows.height} agents{under} played different tasks, so their pass^{k} ({scores}) is no ranking."
+        )
+        return headline, _lead(together, rows, k)
     tied = rows.filter((pl.col("estimate") - best["estimate"]).abs() < 1e-9)["model"]
     lead = f"{words.listing(tied)} share first place" if len(tied) > 1 else f"{name} comes first"
-    return f"{lead} of {rows.height} agents{under}: pass^{k} is {score}.", _lead(scope.where(**setting), rows, k)
+    return f"{lead} of {rows.height} agents{under}: pass^{k} is {score}.", _lead(together, rows, k)
 
 
 def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
@@ -74,8 +81,9 @@ def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
         return "The agents share no task, so no paired test can order them."
     level = tests.filter(pl.col("verdict") != "lower").sort("difference", descending=True)["level"]
     if tests.height == 1:
-        return f"Paired by task, {tests['level'][0]} differs from it by {words.tested(tests.row(0, named=True))}" + (
-            ", which could be chance." if len(level) else "."
+        return (
+            f"Paired by task, {tests['level'][0]} differs from {best} by {words.tested(tests.row(0, named=True))}"
+            + (", which could be chance." if len(level) else ".")
         )
     if level.is_empty():
         return f"Paired tests with Holm's correction put {best} ahead of all {tests.height} others."
@@ -102,6 +110,8 @@ def _reliability(scope: Scope, rows: pl.DataFrame) -> str:
 def _limits(scope: Scope, ranked: pl.DataFrame) -> Iterator[str]:
     if scope.origin:
         yield f"How any model performs: these episodes are {scope.origin}."
+    if not _same_tasks(scope):
+        yield "Which agent is best overall: they did not all play the same tasks."
     most = _scores(scope).filter(metric="pass^k").drop_nulls("estimate")["k"].max()
     if most == 1:
         yield "Reliability over repeated trials: no task was scored twice under one condition. Use --trials 3."
@@ -116,6 +126,8 @@ def _limits(scope: Scope, ranked: pl.DataFrame) -> Iterator[str]:
 def ranking(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     ranked = _pass(scope, k)
     caption = f"pass^{k} with its 95% interval, averaged over tasks and then over domains."
+    if not _same_tasks(scope):
+        caption += " The agents did not all play the same tasks."
     yield Figure("ranking", charts.leaderboard(ranked, k=k), caption)
     counts = {"Tasks": "tasks", "Scored episodes": "episodes", "Errors": "errors"}
     every_row = _scores(scope).filter(metric="pass^k", k=k).sort("estimate", descending=True, nulls_last=True)

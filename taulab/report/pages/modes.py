@@ -16,6 +16,7 @@ _REMOVES = {
     "solo": "With no user to talk to (solo)",
     "oracle-plan": "Given the plan (oracle-plan)",
 }
+_ENOUGH_TASKS = 5
 _ADD_MODES = "Play the same tasks with --mode default,solo,oracle-plan."
 
 
@@ -31,15 +32,30 @@ def _contrasts(scope: Scope, k: int) -> tuple[pl.DataFrame, list[str]]:
     # Solo mode is played without emotion, so it is fairly compared only with the neutral arm.
     if "neutral" in scope.with_a_user.levels("arm"):
         scope = scope.where("arm is distinct from 'emotional'")
-    by = scope.with_a_user.by(without=["mode"])
-    cells = scope.results.cells(by="task_digest")
-    solo = cells.filter(mode="solo")
-    # Solo mode has no user, so its episodes stand against each user that the task met in the default mode.
-    users = cells.filter(mode="default").select("domain", "task_id", *_USER).unique()
-    against_each = solo.drop(_USER).join(users, on=["domain", "task_id"], nulls_equal=True)
-    paired = pl.concat([cells.filter(pl.col("mode").ne_missing("solo")), against_each], how="diagonal")
+    # A setting that changes only with the mode is part of the comparison, which warns of it.
+    agents = scope.setups.filter(pl.col("mode") != "default")["model"].unique().to_list()
+    by = scope.where(model=agents, mode="default").by()
+    paired = _with_users_for_solo(scope.results.where(model=agents).cells(by="task_digest"))
     comparison = stats.compare(paired, "mode", "default", by=by, k=k)
     return estimated(comparison, "difference", f"No task has {words.count(k, 'scored trial')} in two modes."), by
+
+
+def _with_users_for_solo(cells: pl.DataFrame) -> pl.DataFrame:
+    """Solo mode has no user, so its cells stand against each user that the task met in the default mode."""
+    cells = cells.with_columns(own_sampling=pl.col("sampling").str.json_path_match("$.agent"))
+    default, task = cells.filter(mode="default"), ["model", "domain", "task_id"]
+    solo = (
+        cells.filter(mode="solo")
+        .drop(_USER)
+        .join(default.select(*task, *_USER).unique(), on=task, nulls_equal=True)
+        .join(
+            default.select("model", "own_sampling", with_user="sampling").unique(),
+            on=["model", "own_sampling"],
+            how="left",
+        )
+        .with_columns(sampling=pl.coalesce("with_user", "sampling"))
+    )
+    return pl.concat([cells.filter(pl.col("mode").ne_missing("solo")), solo], how="diagonal")
 
 
 @per_scope
@@ -86,8 +102,11 @@ def _length_finding(scope: Scope) -> Finding:
         scores = _by_length(scope)
     except NotApplicable:
         raise NotApplicable(f"There is one mode, and no record of tasks of different lengths. {_ADD_MODES}") from None
+    scores = scores.with_columns(pl.col("model").fill_null("the unnamed agent"))
     named = scores.with_columns(name=pl.Series(charts.row_names(scores, scope.by())))
     rows = max(named.partition_by("name"), key=lambda rows: rows["episodes"].sum()).sort("actions_needed")
+    if (solid := rows.filter(pl.col("tasks") >= _ENOUGH_TASKS)).height > 1:
+        rows = solid
     ends = [
         f"{words.percent(row['estimate'])} on tasks that need {words.count(row['actions_needed'], 'action')}"
         f" ({words.interval(row)}; {words.count(row['tasks'], 'task')})"

@@ -117,7 +117,7 @@ def ranks(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
     shown = {"pass^1": words.written("estimate"), "Rank": words.with_interval("rank", "{:d}".format)}
     yield Table("ranks", rows.drop("other"), "Ranks, with 95% intervals.", ["model", "simulator"], shown)
     if compared.flips.height:
-        leads: dict[str, pl.Expr | str] = {
+        leads = {
             "Rival": "other",
             "Lead under the baseline": words.written("baseline_difference", words.points),
             "Simulator": "simulator",
@@ -144,7 +144,7 @@ def difficulty(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
         yield Figure("difficulty" if number == 1 else f"difficulty-{number}", chart, caption)
     lopsided = tasks.drop_nulls("fails_only_under")
     if lopsided.height:
-        shown: dict[str, pl.Expr | str] = {
+        shown = {
             "Under the baseline": words.written("baseline_pass1"),
             "Simulator": "simulator",
             "Under it": words.written("pass1"),

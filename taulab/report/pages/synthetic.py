@@ -48,8 +48,7 @@ def finding(scope: Scope) -> Iterator[Block]:
     yield Limits(
         [
             "Anything about a model, a simulator or an emotion: a random number generator made every episode.",
-            f"How often the intervals cover in general. This is one draw, and about 1 in 20 of its {rows.height}"
-            " intervals should miss.",
+            "How often the intervals cover in general. This is one draw, and about one interval in twenty should miss.",
         ]
     )
 

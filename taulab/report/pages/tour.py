@@ -1,6 +1,5 @@
 """The parts of the guided tour that must adapt to the store."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +17,7 @@ def set_up_display() -> None:
     """Draw charts without the network, show whole names in frames, and print warnings as plain sentences."""
 
     def show(message: Any, *_: Any, **__: Any) -> None:
-        print(message, file=sys.stderr)
+        print(message)
 
     alt.renderers.enable("svg")
     pl.Config(fmt_str_lengths=120, float_precision=3, tbl_hide_column_data_types=True, tbl_rows=12)

@@ -94,7 +94,7 @@ def _limits(scope: Scope, parts: pl.DataFrame) -> Iterator[str]:
         if share is None and name != "interaction":
             yield f"How much is due to {_SOURCES[name]}. {note}"
         elif share is not None:
-            yield f"What belongs to the {name} component alone. {note}"
+            yield f"The {name} component by itself. {note.replace('Includes', 'It includes')}"
     yield "What other simulators or emotions would give: the variances are over the levels that were played."
     yield "Whose noise a rerun is: it holds the sampling of both the agent and the simulator."
 
