@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from random import Random
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from taulab.domains.bank import limits, tools
 from taulab.domains.bank.limits import delivery_fee, is_holder
@@ -17,7 +17,7 @@ from taulab.domains.bank.lookups import (
 )
 from taulab.domains.bank.policy import debits_of
 from taulab.domains.bank.world import Account, Approval, Customer, Payee
-from taulab.kit import Desk, Intent, Reject, State, choose
+from taulab.kit import Desk, Intent, Reject, State, Tool, choose
 
 _SPEEDS = {True: "with same-day delivery, fee and all", False: "by ordinary delivery"}
 
@@ -27,7 +27,7 @@ class _Payment(Intent):
     payee: str
     cents: int
     same_day: bool
-    goal = tools.pay_payee
+    goal: ClassVar[Tool[Any]] = tools.pay_payee
     sequential = True
     phrases = {"same_day": _SPEEDS}
 

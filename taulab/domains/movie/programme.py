@@ -37,11 +37,17 @@ _FILMS = (
     ("The Hollow Tollbooth", 15, 104, -15),
     ("Cinder Motel", 18, 112, 60),
 )
-# From the screen back: each row's kind, and the sizes of the blocks between its aisles.
-_PLANS: tuple[tuple[tuple[RowKind, tuple[int, ...]], ...], ...] = (
-    (("accessible", (5, 5)), *[("standard", (3, 7, 3))] * 4, *[("premium", (6, 6))] * 2),
-    (*[("standard", (6, 6))] * 4, *[("premium", (2, 8, 2))] * 2, ("accessible", (4, 6))),
-    (("standard", (10,)), *[("standard", (4, 9))] * 3, ("premium", (4, 7)), ("standard", (4, 9)), ("accessible", (9,))),
+# From the screen back: how many rows, their kind, and the sizes of the blocks between their aisles.
+_PLANS: tuple[tuple[tuple[int, RowKind, tuple[int, ...]], ...], ...] = (
+    ((1, "accessible", (5, 5)), (4, "standard", (3, 7, 3)), (2, "premium", (6, 6))),
+    ((4, "standard", (6, 6)), (2, "premium", (2, 8, 2)), (1, "accessible", (4, 6))),
+    (
+        (1, "standard", (10,)),
+        (3, "standard", (4, 9)),
+        (1, "premium", (4, 7)),
+        (1, "standard", (4, 9)),
+        (1, "accessible", (9,)),
+    ),
 )
 _FIRST_NAMES = ("Alma", "Basil", "Cleo", "Dashiell", "Edie", "Florian", "Gwen", "Hugo", "Iris", "Jude", "Lena", "Milo")
 _BOOKINGS_TRIED = 12
@@ -69,7 +75,8 @@ def build(rng: Random) -> Iterator[Row]:
     new_id, houses = id_maker(rng), []
     for place, (title, age, minutes, wait) in enumerate(_FILMS):
         film = Film(new_id("F"), title, age, minutes)
-        rows = (SeatRow(letter, *row) for letter, row in zip("ABCDEFG", _PLANS[place % len(_PLANS)], strict=True))
+        plan = [(kind, blocks) for count, kind, blocks in _PLANS[place % len(_PLANS)] for _ in range(count)]
+        rows = (SeatRow(letter, *row) for letter, row in zip("ABCDEFG", plan, strict=True))
         auditorium = Auditorium(f"Auditorium {place + 1}", tuple(rows))
         yield from (film, auditorium)
         for starts in _start_times(rng, film, wait):
