@@ -11,7 +11,7 @@ import polars as pl
 from taulab.charts import style
 from taulab.charts.rows import ChartError, Columns, as_frame, chart_rows, inline
 
-_WIDTH, _HEIGHT = 640, 320
+_WIDTH = 640
 _LETTER_WIDTH, _LINE = 5.7, 11
 
 
@@ -42,17 +42,19 @@ def scatter(
     if rows.is_empty():
         raise ChartError(f"There is nothing to draw: a logarithmic axis needs a {x!r} above zero.")
     least, most = min(rows["x"]) / 2.2, max(rows["x"]) * 2.2
+    height = 320 if max(rows["panel"].unique_counts()) > 5 else 180
     rates = pl.concat([rows["value"], rows["low"], rows["high"]]).drop_nulls()
     bottom, top = max(math.floor(min(rates) * 10 - 0.3), 0) / 10, min(math.ceil(max(rates) * 10 + 0.3), 10) / 10
     rows = pl.concat(
-        _with_name_places(_with_frontier(part), (least, most), (bottom, top)) for part in rows.partition_by("panel")
+        _with_name_places(_with_frontier(part), (least, most), (bottom, top), height)
+        for part in rows.partition_by("panel")
     )
 
     powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)))
-    steps = (1, 2, 5) if len(powers) < 5 else (1,)
+    steps = (1, 2, 3, 5) if len(powers) < 5 else (1,)
     ticks = [step * 10.0**power for power in powers for step in steps]
     x_axis = alt.Axis(title=x_title, values=ticks, format=",.1~r")
-    y_axis = style.value_axis(title, "percent", _HEIGHT)
+    y_axis = style.value_axis(title, "percent", height)
 
     def at(x_field: str, y_field: str) -> dict[str, Any]:
         return {
@@ -77,7 +79,7 @@ def scatter(
             dx=alt.expr("datum.right ? 2 : -2"),
         ).encode(**at("tie_x", "name_y"), text="label:N"),
         data=inline(rows),
-    ).properties(width=_WIDTH, height=_HEIGHT)
+    ).properties(width=_WIDTH, height=height)
     return style.finish(style.in_panels(chart, rows, columns=1), frame)
 
 
@@ -86,9 +88,11 @@ def _with_frontier(rows: pl.DataFrame) -> pl.DataFrame:
     return ordered.with_columns(best=pl.col("value") >= pl.col("value").cum_max())
 
 
-def _with_name_places(rows: pl.DataFrame, across: tuple[float, float], up: tuple[float, float]) -> pl.DataFrame:
+def _with_name_places(
+    rows: pl.DataFrame, across: tuple[float, float], up: tuple[float, float], height: int
+) -> pl.DataFrame:
     """Put each name in the nearest free spot beside its point, working in pixels."""
-    span, per_rate = math.log(across[1] / across[0]), _HEIGHT / (up[1] - up[0])
+    span, per_rate = math.log(across[1] / across[0]), height / (up[1] - up[0])
     points = [
         (math.log(x / across[0]) / span * _WIDTH, (y - up[0]) * per_rate) for x, y in rows["x", "value"].iter_rows()
     ]
@@ -101,20 +105,21 @@ def _with_name_places(rows: pl.DataFrame, across: tuple[float, float], up: tuple
         taken.append(_Box(x - 5, y - 5, 10, 10))
         if low is not None and high is not None:
             taken.append(_Box(x - 2, (low - up[0]) * per_rate, 4, (high - low) * per_rate))
-    plot = _Box(0, 0, _WIDTH, _HEIGHT)
+    plot = _Box(0, 0, _WIDTH, height)
 
     places = []
     for (x, y), name in zip(points, rows["label"], strict=True):
         lines = name.split("\n")
-        width, height = max(map(len, lines)) * _LETTER_WIDTH + 2, len(lines) * _LINE
+        width, tall = max(map(len, lines)) * _LETTER_WIDTH + 2, len(lines) * _LINE
         spots = []
         for rise in (0, *(sign * step for step in range(6, 90, 6) for sign in (1, -1))):
             for reach in (6, -6, 18, -18, 36, -36):
-                box = _Box(x + reach - (width if reach < 0 else 0), y + rise + _LINE / 2 - height, width, height)
-                hidden = sum(map(box.overlap, taken)) + width * height - box.overlap(plot)
-                # A name is read as belonging to the point nearest to its start.
-                nearest = min(math.dist((x + reach, y + rise), point) for point in points)
-                misleading = nearest < min(math.hypot(reach, rise) - 1e-6, 16)
+                box = _Box(x + reach - (width if reach < 0 else 0), y + rise + _LINE / 2 - tall, width, tall)
+                hidden = sum(map(box.overlap, taken)) + width * tall - box.overlap(plot)
+                # A name that starts beyond a neighbouring point is read as that point's.
+                misleading = any(
+                    0 < (other_x - x) / reach < 1.5 and abs(other_y - y) < 12 for other_x, other_y in points
+                )
                 spots.append((3 * hidden + 60 * misleading + math.hypot(reach, rise), reach, rise, box))
         _, reach, rise, box = min(spots, key=lambda spot: spot[0])
         taken.append(box)

@@ -44,7 +44,7 @@ def _same_tasks(scope: Scope) -> bool:
 def finding(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     ranked = _pass(scope, k)
     settings = _settings(scope, ranked)
-    named = charts.telling(ranked, settings[0][0])
+    named = charts.telling(ranked, list(settings[0][0]))
     sentences = [_standing(scope, setting, named, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
     details = [f"{sentences[0][1]} {_reliability(scope, settings[0][1])}".strip(), *map(" ".join, sentences[1:])]
     if len(settings) > _SETTINGS_IN_WORDS:

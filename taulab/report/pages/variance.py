@@ -107,10 +107,13 @@ def shares(scope: Scope) -> Iterator[Block]:
 def components(scope: Scope) -> Iterator[Block]:
     every, by = _components(scope), _by(scope)
     within = _comparable(scope).filter(pl.col("component") != "task").drop_nulls("variance")
+    if within["component"].n_unique() > 2:
+        # Rerun is usually so much larger that on its scale the others could not be compared.
+        within = within.filter(pl.col("component") != "rerun")
     chart = charts.intervals(
         within, label=by, value="variance", panel="component", title="Variance", unit="number", reference=0
     )
-    yield Figure("components", chart, "The components within a task, with 95% intervals.")
+    yield Figure("components", chart, "Components within a task, with 95% intervals.")
     shown = {
         "Component": "component",
         "Variance": words.with_interval("variance", four_places),
