@@ -33,11 +33,15 @@ def flow(table: Any, *, source: str, via: str, target: str, titles: tuple[str, s
     ]
     headings = [{"name": title, "x": side * _WIDTH / 2, "y": -12.0} for side, title in enumerate(titles)]
 
-    def placed(rows: list[dict[str, Any]]) -> alt.Chart:
+    def placed(rows: list[dict[str, Any]]) -> Any:
         return alt.Chart(inline(pl.DataFrame(rows))).encode(x=alt.X("x:Q", scale=None), y=alt.Y("y:Q", scale=None))
 
-    def named(rows: list[dict[str, Any]], side: int, **look: Any) -> alt.Chart:
-        position = {"align": ("right", "center", "left")[side], "dx": 8 * (side - 1), "color": style.INK}
+    def named(rows: list[dict[str, Any]], side: int, **look: Any) -> Any:
+        position: dict[str, Any] = {
+            "align": ("right", "center", "left")[side],
+            "dx": 8 * (side - 1),
+            "color": style.INK,
+        }
         column = placed([row for row in rows if row["x"] == side * _WIDTH / 2])
         return column.mark_text(**position | look).encode(text="name:N")
 

@@ -32,7 +32,8 @@ def generate(domain: Domain, seed: int, *, test: int | None = None, train: int |
     splits = {}
     for split, proven in proofs.items():
         prefix = f"{domain.name}-{split}" if seed == SHIPPED_SEED else f"{domain.name}-seed{seed}-{split}"
-        splits[split] = [make_entry(proof, f"{prefix}-{n:03}", split) for n, proof in enumerate(proven)]
+        digits = max(3, len(str(len(proven) - 1)))
+        splits[split] = [make_entry(proof, f"{prefix}-{n:0{digits}}", split) for n, proof in enumerate(proven)]
     if everything := proofs.get(ALL_TROUBLESHOOTING):
         # The same tasks under the same ids, so that their trials add up across the two splits.
         chosen = set(map(id, balance_by_faults(everything, TROUBLESHOOTING_TASKS, Random(seed))))
