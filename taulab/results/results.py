@@ -14,6 +14,7 @@ from taulab import stats
 from taulab.core.episode import Episode, Run
 from taulab.core.errors import InputError
 from taulab.results.aliases import Aliases
+from taulab.results.extras import warn_of_pooled_settings
 from taulab.results.reduction import load_cells
 from taulab.results.selection import Selection, equals, quote
 from taulab.results.usage import with_usage
@@ -228,7 +229,10 @@ class Results:
     def _cells(self, by: By, *others: str, quantity: str | None = None) -> tuple[Cells, Aliases]:
         aliases = Aliases(self._selection, [*(_names(by) or ()), *others])
         prompts = any(aliases.one(name) in EMOTION_FACTOR for name in others)
-        return load_cells(self._selection, aliases.sql, quantity, prompts), aliases
+        cells = load_cells(self._selection, aliases.sql, quantity, prompts)
+        if cells.trials.max() > 1:
+            warn_of_pooled_settings(self._selection, aliases.sql.values())
+        return cells, aliases
 
     def _quantity(self, quantity: str, scored_only: bool) -> tuple[str, bool]:
         sql = f"CASE WHEN success IS NOT NULL THEN ({quantity}\n) END" if scored_only else f"({quantity}\n)"

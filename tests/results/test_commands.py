@@ -95,3 +95,47 @@ def test_a_summary_loads_no_library_that_it_does_not_need(tmp_path):
     script = "import sys, taulab; taulab.open(sys.argv[1]).summary(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True).stdout
     assert not {"scipy", "statsmodels", "litellm", "papermill", "altair"} & set(loaded.split())
+
+
+def _import_with(cli, name, value):
+    rows = [
+        {"task_id": task, "success": (task + trial) % 3 == 0, name: value(task, trial)}
+        for task, trial in itertools.product(range(12), range(4))
+    ]
+    pl.DataFrame(rows).write_csv("scores.csv")
+    assert cli("import", "scores.csv").code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("temperature", lambda task, trial: 0.7 if (task, trial) == (1, 3) else 0.5),
+        ("scaffold", lambda task, trial: "ab"[trial % 2]),
+    ],
+)
+def test_a_setting_that_varies_within_cells_is_not_pooled_in_silence(cli, name, value):
+    _import_with(cli, name, value)
+    assert f"Warning: Episodes that differ in {name} (" in cli("summary").err
+    assert f"differ in {name}" in cli("variance").err
+    first = value(0, 0)
+    for command in (
+        ["summary", "--by", name],
+        ["summary", "--where", f"{name} = '{first}'"],
+        ["compare", "--on", name, "--baseline", first],
+    ):
+        said = cli(*command)
+        assert (said.code, "pooled" in said.err) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("repeat", lambda task, trial: trial),
+        ("latency", lambda task, trial: task + trial / 10),
+        ("apologised", lambda task, trial: trial <= task % 4),
+        ("temperature", lambda task, trial: task % 2),
+    ],
+)
+def test_counters_measurements_and_labels_of_tasks_are_not_taken_for_settings(cli, name, value):
+    _import_with(cli, name, value)
+    assert cli("summary").err == ""
