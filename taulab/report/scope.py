@@ -13,6 +13,7 @@ from taulab.report import words
 from taulab.report.folder import slug
 from taulab.results import Results
 from taulab.stats import AnalysisWarning
+from taulab.stats.cells import PERSONA_IN_ID
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,7 +61,9 @@ class Scope:
         """Each combination of the factors that was played, with its number of `scored` episodes."""
         others = ", ".join(column for column in _SPLITS if column not in ("arm", "persona"))
         # Where each task has one persona, as in τ²-bench, it is part of the task and not a factor.
-        crossed = "exists (select 1 from episodes group by domain, task_id having count(distinct (persona, 0)) > 1)"
+        own = f"origin = 'imported' and persona = lower(regexp_extract(task_id, '{PERSONA_IN_ID}', 1))"
+        added = f"case when {own} then 'none' else persona end"
+        crossed = f"exists (select 1 from episodes group by domain, task_id having count(distinct ({added}, 0)) > 1)"
         return self.results.sql(
             f"select {others}, arm, case when {crossed} then persona end as persona, count(success) as scored"
             " from episodes group by all order by all"

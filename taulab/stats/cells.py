@@ -38,6 +38,7 @@ OTHER_FACTORS = (
 ORIGINS = ("counts", "imported", "model", "scripted", "synthetic")
 UNREAL_ORIGINS = ("scripted", "synthetic")
 NEUTRAL = "neutral"
+PERSONA_IN_ID = r"\[PERSONA:(\w+)\]"
 
 KIND = "_kind"
 """The origin of a scripted or synthetic cell, and null for a real one."""
@@ -174,9 +175,21 @@ class Cells:
         """Where every task has one persona, the persona is part of the task and not a factor of the design."""
         if "persona" in asked or self.setups["persona"].n_unique() == 1:
             return self
-        played = self.tasks["benchmark"].gather(self.tasks_with_several(self.codes(["persona"])))
+        cells = self._with_added_personas()
+        played = self.tasks["benchmark"].gather(cells.tasks_with_several(cells.codes(["persona"])))
         is_factor = pl.col("benchmark").is_in(played.unique().implode(), nulls_equal=True)
-        return replace(self, setups=self.setups.with_columns(persona=pl.when(is_factor).then("persona")))
+        return replace(self, setups=cells.setups.with_columns(persona=pl.when(is_factor).then("persona")))
+
+    def _with_added_personas(self) -> "Cells":
+        """An import records the persona that its task's id names, and a run only one that it adds to the task."""
+        named = self.tasks["task_id"].cast(pl.String).str.extract(PERSONA_IN_ID).str.to_lowercase()
+        if not named.count():
+            return self
+        is_named = named.gather(self.task).eq_missing(self.setups["persona"].gather(self.setup)).to_numpy()
+        is_own = is_named & (self.origins == 1 << ORIGINS.index("imported"))
+        adds = pl.Series(np.bincount(self.setup, ~is_own, self.setups.height) > 0)
+        persona = pl.when(adds | pl.col("persona").is_null()).then("persona").otherwise(pl.lit("none"))
+        return replace(self, setups=self.setups.with_columns(persona=persona))
 
     def tasks_with_several(self, codes: Ints, rows: Ints | slice = slice(None)) -> Ints:
         """The tasks that were played under more than one of these codes of set-ups."""

@@ -105,3 +105,11 @@ def test_the_synthetic_page_recovers_the_truth_and_says_what_it_is():
     assert f"{rows['covered'].sum()} of 20 intervals" in findings(parts)
     assert set(rows["origin"]) == {"synthetic"}
     assert all("Synthetic episodes" in figure["svg"] for figure in of_kind(parts, "figure"))
+
+
+def test_the_personas_of_imported_tasks_do_not_split_the_leaderboard(tmp_path):
+    own = pl.when(pl.col("domain") == "north").then(pl.lit("easy")).otherwise(pl.lit("hard"))
+    for origin, persona in (("imported", own), ("model", pl.lit("none"))):
+        episodes = play(model=[origin]).with_columns(task_id=pl.format("{}[PERSONA:{}]", "task_id", own))
+        runs = store(tmp_path, episodes.with_columns(persona=persona), origin=origin, name=origin)
+    assert table(run_notebook("leaderboard", runs=runs), "ranking")["tasks"].to_list() == [12, 12]

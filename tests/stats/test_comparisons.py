@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -204,3 +205,14 @@ def test_a_row_does_not_depend_on_row_order_or_other_levels():
 def test_emotions_that_were_fitted_to_their_tasks_are_reported(on):
     assert "chosen to fit" in said(stats.compare, EMOTIONS.with_columns(confounded=True), on, "neutral")[1]
     assert said(stats.compare, EMOTIONS, on, "neutral")[1] == ""
+
+
+def test_a_run_on_official_tasks_pairs_with_an_import_that_records_their_personas():
+    ids = pl.Series([f"fault[PERSONA:{name}]" for name in ("Easy", "Hard", "None")])
+    imported = cells([1, 1, 0], model="theirs", origin="imported", persona=["easy", "hard", "none"])
+    played, harder = (cells([0, 0, 0], model="ours", origin="model", persona=name) for name in ("none", "hard"))
+    for frame in (stack(imported, played), stack(imported, played, harder)):
+        frame = frame.with_columns(task_id=pl.concat([ids] * (frame.height // 3)))
+        row = only(said(stats.compare, frame, "model", "theirs")[0])
+        assert (row["tasks"], row["tasks_dropped"], row["difference"]) == (3, 0, pytest.approx(-2 / 3))
+        assert only(stats.summary(frame), model="theirs", metric="pass^k")["tasks"] == 3
