@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +42,7 @@ class PeerTask:
     labels: dict[str, str]
     """Those of emotion, emotion_family, politeness, urgency and trust that the task carries."""
     digest: str
-    """Of the instruction, the gold actions and the required facts. Spacing, emotion and null keys do not count."""
+    """Of the instruction, gold actions, required facts, initial state and assertions. Not of spacing or emotion."""
 
     def prompt_digest(self, guidelines: str | None = None, *, with_emotion: bool = True) -> str:
         told = (guidelines, self.instruction, self.emotion_instruction if with_emotion else None)
@@ -56,10 +57,12 @@ def tool_writes(name: str) -> bool | None:
     return False if _READS.match(name) else True if _WRITES.match(name) else None
 
 
-def _task(instruction: str, emotion: str | None, actions: list[Action], facts: Any, labelled: Any) -> PeerTask:
+def _task(
+    instruction: str, emotion: str | None, actions: list[Action], facts: Any, labelled: Any, world: Sequence[Any] = ()
+) -> PeerTask:
     gold = [(action.caller, action.name, action.arguments) for action in actions]
     labels = {ours: str(labelled[theirs]) for theirs, ours in PEER_LABELS.items() if labelled.get(theirs)}
-    fingerprint = digest([_words(instruction), gold, sorted(map(str, facts or ()))])
+    fingerprint = digest([_words(instruction), gold, sorted(map(str, facts or ())), *world])
     return PeerTask(instruction, emotion or None, tuple(actions), labels, fingerprint)
 
 
@@ -72,6 +75,22 @@ def tau_bench_task(task: dict[str, Any]) -> PeerTask:
     instruction, _, emotion = (task.get("instruction") or "").partition(_EMOTION_HEADING)
     actions = [_action(each["name"], each.get("kwargs", each.get("arguments"))) for each in task.get("actions") or ()]
     return _task(instruction.strip(), emotion.strip(), actions, task.get("outputs"), task)
+
+
+def _world(task: dict[str, Any], criteria: dict[str, Any]) -> list[Any]:
+    """How a task starts and what must hold at its end, without the keys that releases add or leave null."""
+
+    def call(each: dict[str, Any]) -> list[Any]:
+        return [each.get("env_type"), each.get("func_name"), each.get("arguments") or {}]
+
+    start = task.get("initial_state") or {}
+    parts = [
+        {side: data for side, data in (start.get("initialization_data") or {}).items() if data},
+        [call(each) for each in start.get("initialization_actions") or ()],
+        [[each.get("role"), _words(each.get("content") or "")] for each in start.get("message_history") or ()],
+        [[*call(each), each.get("assert_value", True)] for each in criteria.get("env_assertions") or ()],
+    ]
+    return parts if any(parts) else []
 
 
 def tau2_task(task: dict[str, Any]) -> PeerTask:
@@ -87,4 +106,4 @@ def tau2_task(task: dict[str, Any]) -> PeerTask:
         _action(each["name"], each.get("arguments"), each.get("requestor")) for each in criteria.get("actions") or ()
     ]
     emotion, labels = scenario.get("emotion_instruction"), scenario.get("emotion_metadata") or {}
-    return _task(instruction, emotion, actions, criteria.get("communicate_info"), labels)
+    return _task(instruction, emotion, actions, criteria.get("communicate_info"), labels, _world(task, criteria))

@@ -264,3 +264,14 @@ def test_an_inspect_log_says_what_to_install(cli, monkeypatch):
     assert (
         "pip install inspect-ai" in cli("import", save("a.json", {"version": 2, "status": "success", "eval": {}})).err
     )
+
+
+def test_a_task_digest_covers_the_initial_state_and_the_assertions():
+    def digest_of(start=None, **assertion):
+        check = {"env_type": "user", "func_name": "assert_lit", "arguments": {}, **assertion}
+        return tau2_task({"initial_state": start, "evaluation_criteria": {"env_assertions": [check]}}).digest
+
+    unplug = {"initialization_actions": [{"env_type": "user", "func_name": "unplug", "arguments": {}}]}
+    dark = {"initialization_data": {"user_data": {"lit": False}}}
+    assert len({digest_of(), digest_of(unplug), digest_of(dark), digest_of(assert_value=False)}) == 4
+    assert digest_of(unplug | {"message_history": None}, assert_value=True, message="Lit?") == digest_of(unplug)
