@@ -20,7 +20,7 @@ class Conversation:
         self.requests = self.finished = self.in_flight = self.peak_in_flight = self.others = 0
         self.recorded = []
         """The bodies of the first episode's worth of requests."""
-        self.on_request = lambda: None
+        self.on_finished = lambda: None
         self._lookups, self._rounds, self._delay = lookups, rounds, delay
         self._chance = random.Random(0)
         # Random words compress worse than English does, so the stored size is not flattered.
@@ -31,7 +31,6 @@ class Conversation:
         self.requests += 1
         if len(self.recorded) < self.requests_per_episode:
             self.recorded.append(body)
-        self.on_request()
         self.in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         await asyncio.sleep(self._delay)
@@ -47,6 +46,7 @@ class Conversation:
             if sum(message["role"] == "assistant" for message in messages) < self._rounds:
                 return self._text(25)
             self.finished += 1
+            self.on_finished()
             return {"content": "###STOP###"}
         if body["model"] != AGENT:  # τ²-bench's judge
             self.others += 1

@@ -4,7 +4,7 @@
     python benchmarks/runner_speed.py flat
     python benchmarks/runner_speed.py crowd
 
-CPU time is read from the client's process as the server counts requests, so start-up is left out.
+CPU time is read from the client's process as the server sees episodes end, so start-up is left out.
 """
 
 import argparse
@@ -36,7 +36,7 @@ class Measurement:
     def __init__(self, conversation, command, episodes):
         self.conversation, self.episodes = conversation, episodes
         self.cpu_at = {}
-        """CPU seconds used, by episodes' worth of requests received."""
+        """CPU seconds used, by the number of episodes finished."""
         with tempfile.TemporaryDirectory() as folder:
             asyncio.run(self._run(command, Path(folder)))
             self.bytes_per_episode = (
@@ -45,7 +45,7 @@ class Measurement:
             if list(Path(folder).glob("out/*/run.json")):
                 stored = Store(Path(folder, "out")).query("select count(success), sum(tool_errors) from episodes")
                 assert stored.row(0) == (episodes, 0), stored
-        assert (conversation.requests, conversation.others) == (episodes * conversation.requests_per_episode, 0)
+        assert (conversation.finished, conversation.others) == (episodes, 0)
 
     def milliseconds(self, first=2 * CONCURRENCY, last=None):
         last = last or self.episodes - CONCURRENCY
@@ -62,16 +62,14 @@ class Measurement:
                     arguments, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
                 )
             process = psutil.Process(child.pid)
-            self.conversation.on_request = lambda: self._clock(process)
+            self.conversation.on_finished = lambda: self._clock(process)
             _, status, usage = await asyncio.to_thread(os.wait4, child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         assert child.returncode == 0, (folder / "log").read_text()[-2000:]
         self.megabytes, self.cpu = usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime
 
     def _clock(self, process):
-        episodes, rest = divmod(self.conversation.requests, self.conversation.requests_per_episode)
-        if not rest:
-            self.cpu_at[episodes] = sum(process.cpu_times()[:2])
+        self.cpu_at[self.conversation.finished] = sum(process.cpu_times()[:2])
 
 
 def taulab(transport, episodes, concurrency=CONCURRENCY, **conversation):
