@@ -56,7 +56,7 @@ def stem_of(path: Path) -> str:
 
 
 def files_in(folder: Path, store: Path) -> Iterator[Path]:
-    """Files that may hold results. Hidden files, Excel's lock files and the store itself are left out."""
+    """Files that may hold results. Hidden files, Excel's lock files, stores and reports are left out."""
     entries = sorted(folder.iterdir())
     has_index = any(entry.name in ("results.json", "results.json.gz") for entry in entries)
     for entry in entries:
@@ -64,10 +64,16 @@ def files_in(folder: Path, store: Path) -> Iterator[Path]:
             continue
         if entry.is_dir():
             # τ²-bench's episode files are read through the results.json beside them.
-            if not entry.is_symlink() and not (has_index and entry.name == "simulations"):
+            if not entry.is_symlink() and not (has_index and entry.name == "simulations") and not _is_ours(entry):
                 yield from files_in(entry, store)
         elif entry.is_file() and Path(entry.name.lower().removesuffix(".gz")).suffix in _SUFFIXES:
             yield entry
+
+
+def _is_ours(folder: Path) -> bool:
+    """A report or a store holds copies of the episodes in the result files beside it."""
+    is_store = any((part.parent / "run.json").is_file() for part in folder.glob("*/episodes-*.parquet"))
+    return is_store or (folder / ".taulab-report.json").is_file()
 
 
 @contextmanager

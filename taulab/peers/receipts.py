@@ -1,11 +1,14 @@
 """What an import tells its user: what it read, what it inferred, and what it does not know."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from taulab.core.episode import FACTORS, NEUTRAL
+from taulab.emotions import DIMENSIONS
 from taulab.peers.source import CELL, COLUMNS, SOURCE_ID, Source, count
+from taulab.peers.tabular.grid import listing
 
 _FLAGS = {
     "model": "--model",
@@ -15,6 +18,7 @@ _FLAGS = {
     "condition": "--emotion",
 }
 _ENOUGH_CELLS = 10
+_LIKE_A_CONTROL = r"(?i)^(neutral|none|control|baseline|default|(no|without)[ _-]?emotions?)$"
 
 
 class SourceWarning(UserWarning):
@@ -70,6 +74,7 @@ def warnings_on_episodes(frame: pl.DataFrame) -> list[str]:
     warnings = []
     if not frame["success"].count():
         warnings.append(f"None of its {count(frame.height, 'episode')} is scored, so they enter no estimate.")
+    warnings += _warnings_on_emotions(frame)
     numbered = frame.drop_nulls("trial")
     repeats = numbered.filter(~pl.struct(*CELL, "trial").is_first_distinct())
     if repeats.height:
@@ -85,9 +90,27 @@ def warnings_on_episodes(frame: pl.DataFrame) -> list[str]:
             if numbered[n].n_unique() <= 50 and numbered.n_unique([*CELL, "trial", n]) == numbered.height
         ]
         if apart:
-            text += f" If {apart[0]} marks different set-ups, say which factor it is: --column model={apart[0]}."
+            text += f" If {apart[0]} marks different set-ups, analyse with --by {apart[0]}, or say which factor it is,"
+            text += f" as in --column model={apart[0]}."
         warnings.append(text)
     return warnings
+
+
+def _warnings_on_emotions(frame: pl.DataFrame) -> Iterator[str]:
+    labels = frame.select(FACTORS["condition"]).unique().sort(pl.all())
+    emotional = labels.filter(
+        pl.col("condition") != NEUTRAL,
+        pl.col("emotion").ne_missing(NEUTRAL) | pl.any_horizontal(pl.col(*DIMENSIONS).is_not_null()),
+    )
+    named_so = pl.coalesce("emotion", "emotion_family").str.contains(_LIKE_A_CONTROL)
+    if controls := emotional.filter(named_so)["condition"].to_list():
+        yield (
+            f"{listing(controls)} will count as emotional, and be averaged with the emotions. For the control arm, "
+            f"write the emotion as {NEUTRAL} and leave politeness, urgency and trust blank."
+        )
+    emotions = labels["emotion"].drop_nulls().unique(maintain_order=True)
+    if alike := emotions.filter(emotions.str.to_lowercase().is_duplicated()).to_list():
+        yield f"These values of emotion look alike, and stay apart: {listing(alike)}."
 
 
 def remarks_on_pooling(frame: pl.DataFrame, others: pl.DataFrame) -> tuple[list[str], list[str]]:

@@ -14,7 +14,8 @@ from taulab.stats.cells import EMOTION_COLUMNS
 from taulab.store import EPISODE_COLUMNS, Store
 
 ARM = (
-    f"CASE WHEN coalesce({', '.join(EMOTION_COLUMNS[:3])}) = '{NEUTRAL}' THEN '{NEUTRAL}' "
+    f"CASE WHEN coalesce({', '.join(EMOTION_COLUMNS[:3])}) = '{NEUTRAL}' "
+    f"OR (emotion = '{NEUTRAL}' AND coalesce({', '.join(EMOTION_COLUMNS[3:])}) IS NULL) THEN '{NEUTRAL}' "
     f"WHEN coalesce({', '.join(EMOTION_COLUMNS)}) IS NOT NULL THEN 'emotional' END"
 )
 _MENTIONS_ARM = re.compile(r"\barm\b", re.IGNORECASE)

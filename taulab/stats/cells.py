@@ -79,7 +79,10 @@ class Cells:
             column.name: column.cast(types.get(column.name, pl.Int64)).to_numpy()[order]
             for column in counts.drop("setup", "task")
         }
-        is_control = pl.coalesce(EMOTION_COLUMNS[:3]).cast(pl.String) == NEUTRAL
+        # A table may have a name of its own for the control's condition, beside the emotion `neutral`.
+        has_dimension = pl.any_horizontal(pl.col(EMOTION_COLUMNS[3:]).is_not_null())
+        only_neutral = (pl.col("emotion") == NEUTRAL) & ~has_dimension
+        is_control = (pl.coalesce(EMOTION_COLUMNS[:3]).cast(pl.String) == NEUTRAL) | only_neutral
         has_label = pl.any_horizontal(pl.col(EMOTION_COLUMNS).is_not_null())
         arm = pl.when(is_control).then(pl.lit(NEUTRAL)).when(has_label).then(pl.lit("emotional"))
         return cls(setups.with_columns(arm=arm), tasks, setup[order], task[order], **arrays)

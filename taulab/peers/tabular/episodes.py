@@ -4,7 +4,7 @@ from typing import get_args
 
 import polars as pl
 
-from taulab.core.episode import UNSCORED_ENDINGS, Ending, Episode, Origin
+from taulab.core.episode import FACTORS, UNSCORED_ENDINGS, Ending, Episode, Origin
 from taulab.core.errors import InputError
 from taulab.peers import files
 from taulab.peers.outcomes import FAILED_ENDINGS, PEER_ENDINGS
@@ -14,6 +14,7 @@ from taulab.peers.tabular.values import typed_column
 
 _TOTAL = r"(?i)^((grand |sub-?)?totals?|gesamt|summe)( ?\(.*\))?:?$"
 _STATISTIC = r"(?i)^(sum|mean|average|avg|overall|all)( ?\(.*\))?:?$"
+_NO_ERROR = ("none", "false", "no", "0")
 _SHARED_BY_TRIALS = {*CELL, "run", "origin", "task_digest", "prompt_digest", "split", "confounded", "instruction"}
 
 
@@ -57,6 +58,8 @@ def _check_columns(grid: Grid) -> bool:
     if counts:
         per_episode = [name for name in grid.cells.columns if name in COLUMNS and name not in _SHARED_BY_TRIALS]
         _set_aside(grid, per_episode, "a row of counts is not one episode")
+    if "arm" in names and names.intersection(FACTORS["condition"]):
+        _set_aside(grid, ["arm"], "arm is neutral or emotional, and follows from the emotion")
     if "origin" in names and not grid.cells["origin"].str.to_lowercase().is_in(get_args(Origin)).all():
         _set_aside(grid, ["origin"], "its values are not taulab's origins")
     return counts
@@ -106,6 +109,13 @@ def _score(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame
     frame = frame.with_columns(success=pl.when(~pl.lit(unscored)).then(pl.lit(success).fill_null(failed)))
     if blank := frame.filter(pl.col("success").is_null() & ~pl.lit(unscored))[ROW].to_list():
         warnings.append(f"{count(len(blank), 'row')} with no outcome, first row {blank[0]}: unscored, not failed.")
+    if "error" in frame.columns:
+        has_error = ~pl.col("error").str.to_lowercase().is_in(_NO_ERROR)
+        if crashed := frame.filter(has_error, ~pl.col("success"), pl.col("ending").is_null())[ROW].to_list():
+            warnings.append(
+                f"{count(len(crashed), 'failure')} with an error, first row {crashed[0]}: scored as the table says. "
+                "If the fault was not the agent's, leave the outcome blank."
+            )
     if "trials" in frame.columns:
         warnings.append("Each row is one episode; trials was not read as a count. If it is one, name the successes.")
     return frame
@@ -121,6 +131,18 @@ def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
             warnings.append(f"These values of {name} look alike, and stay apart: {listing(alike.to_list())}.")
         if 0 < (blank := frame[name].null_count()) < frame.height:
             warnings.append(f"{name} is blank in {count(blank, 'row')}, and was not filled down from the rows above.")
+    if "split" in frame.columns:
+        task = [name for name in ("benchmark", "domain", "task_id") if name in frame.columns]
+        if (
+            shared := frame.group_by(task)
+            .agg(pl.col("split").drop_nulls().n_unique())
+            .filter(pl.col("split") > 1)
+            .height
+        ):
+            warnings.append(
+                f"The same id is in several splits for {count(shared, 'task')}, and their trials add up. "
+                "If they are different tasks, analyse with --by split."
+            )
 
 
 def read_episodes(grid: Grid) -> Source:
