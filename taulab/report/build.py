@@ -1,5 +1,6 @@
 """From a store, result files or the published figures to a folder with index.html."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -50,11 +51,19 @@ def build_report(
     out: Location = "reports",
     parameters: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
+    benchmark: str | None = None,
+    model: str | None = None,
+    simulator: str | None = None,
+    domain: str | None = None,
+    emotion: str | None = None,
+    labels: Any = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Report:
     """Run notebooks on the store `runs` (by default `runs`), and write the report into `out`.
 
     `sources` are names of shipped notebooks, paths of your own, and result files. With no notebook among them, every
     shipped one is run. Result files are imported into `runs` if you name it, and else into a store inside `out`.
+    The arguments from `benchmark` on are those of `import_results`, and apply to every result file.
     """
     given = dict(parameters or {})
     runs = given.pop("runs", runs)
@@ -62,21 +71,36 @@ def build_report(
     notebooks = notebooks or [book for book in shipped_notebooks() if not book.setting("demo_only", False)]
     if stores := [path for path in files if path.is_dir() and Store(path).runs()]:
         raise InputError(f"{stores[0]} is a store, not a folder of result files. Name it with --runs {stores[0]}.")
+    supplied = {"benchmark": benchmark, "model": model, "simulator": simulator, "domain": domain, "emotion": emotion}
+    importing: dict[str, Any] = {**supplied, "labels": labels, "columns": columns or None}
     if not files:
+        if stray := [name for name, value in importing.items() if value is not None]:
+            raise InputError(
+                f"--{stray[0].replace('columns', 'column')} describes result files, and none is given. "
+                "To select stored episodes, use -p where \"model = 'NAME'\" or the like."
+            )
         return _build(notebooks, given, runs or "runs", Path(out), "Report", None, progress)
 
     def load(store: str) -> list[str]:
         from taulab.peers import SourceWarning, import_results
 
-        with warnings.catch_warnings(action="ignore", category=SourceWarning):
-            receipts = import_results(files, store)
-        doubts = [f"{Path(receipt.source).name}: {doubt}" for receipt in receipts for doubt in receipt.warnings]
+        with warnings.catch_warnings(record=True, action="always", category=SourceWarning) as raised:
+            receipts = import_results(files, store, **importing)
+        doubts = [_without_folders(str(each.message), files) for each in raised if each.category is SourceWarning]
         if progress:
             for line in [*"\n".join(map(str, receipts)).split("\n"), *(f"Warning: {doubt}" for doubt in doubts)]:
                 progress(line)
         return doubts
 
     return _build(notebooks, given, runs, Path(out), "Report", load, progress)
+
+
+def _without_folders(text: str, files: Sequence[Path]) -> str:
+    """A report is passed on, so it names result files without the folders above them."""
+    folders = {str(path if path.is_dir() else path.parent) for path in files} - {".", os.sep}
+    for name in sorted(folders, key=len, reverse=True):
+        text = text.replace(name + os.sep, "")
+    return text
 
 
 def demo(out: Location = "reports/demo", *, runs: Location | None = None, progress: Progress | None = None) -> Report:

@@ -117,6 +117,7 @@ def test_a_browser_shows_every_figure_and_runs_nothing(report):
         (["leaderbord"], "Did you mean leaderboard?"),
         (["broken.ipynb"], "broken.ipynb: not a Jupyter notebook"),
         (["runs"], "is a store"),
+        (["--model", "agent"], "--model describes result files"),
         (["--runs", "nowhere"], "holds no runs"),
         (["-p", "where", "domain = 'west'"], "No episode"),
         (["-p", "where", "no such sql"], "SQL"),
@@ -160,3 +161,12 @@ def test_result_files_and_own_notebooks_from_a_running_event_loop(tmp_path, monk
     assert (tmp_path / "out/figures/my-page_figure.pdf").is_file()
     assert len(taulab.open("out/store").episodes()) == 3
     assert not (tmp_path / "runs").exists()
+
+
+def test_result_files_take_the_flags_of_import_and_a_skipped_file_is_named(cli, tmp_path):
+    (tmp_path / "mine.csv").write_text("task_id,passed\n1,1\n2,0\n3,1\n4,1\n")
+    (tmp_path / "prices.csv").write_text("name,price\na,1\n")
+    outcome = cli("report", "leaderboard", tmp_path, "--model", "my-agent", "--column", "success=passed")
+    assert "my-agent has a pass^1 of 75.0%" in outcome.out
+    index = Markup(tmp_path / "reports/index.html").text
+    assert "Skipped prices.csv" in index and str(tmp_path) not in index

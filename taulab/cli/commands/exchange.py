@@ -11,6 +11,14 @@ import typer
 from taulab.cli.options import Runs, Where
 from taulab.core.errors import InputError
 
+Benchmark = Annotated[str | None, typer.Option(metavar="B", help="Supply or override the benchmark.")]
+Model = Annotated[str | None, typer.Option(metavar="M", help="Supply or override the agent's model.")]
+Simulator = Annotated[str | None, typer.Option(metavar="S", help="Supply or override the user's model.")]
+Domain = Annotated[str | None, typer.Option(metavar="D", help="Supply or override the domain.")]
+Emotion = Annotated[str | None, typer.Option(metavar="E", help="neutral, an emotion or a full condition.")]
+Labels = Annotated[str | None, typer.Option(metavar="TABLE", help="Per-task columns, joined by task_id.")]
+Column = Annotated[list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Map a header, such as success=passed.")]
+
 
 @contextmanager
 def _warnings_in_plain_words() -> Iterator[None]:
@@ -27,7 +35,7 @@ def _warnings_in_plain_words() -> Iterator[None]:
                     print(f"Warning: {plain_text(str(warning.message))}", file=sys.stderr)
 
 
-def _column_pairs(given: list[str]) -> dict[str, str]:
+def column_pairs(given: list[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in given:
         # A header may hold a comma, so a value is a list only if every part is a pair.
@@ -44,15 +52,13 @@ def import_files(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Result files or folders, gzipped or not.")],
     runs: Runs = "runs",
     name: Annotated[str | None, typer.Option(metavar="RUN", help="One run for all. Default: a run per file.")] = None,
-    benchmark: Annotated[str | None, typer.Option(metavar="B", help="Supply or override the benchmark.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="M", help="Supply or override the agent's model.")] = None,
-    simulator: Annotated[str | None, typer.Option(metavar="S", help="Supply or override the user's model.")] = None,
-    domain: Annotated[str | None, typer.Option(metavar="D", help="Supply or override the domain.")] = None,
-    emotion: Annotated[str | None, typer.Option(metavar="E", help="neutral, an emotion or a full condition.")] = None,
-    labels: Annotated[str | None, typer.Option(metavar="TABLE", help="Per-task columns, joined by task_id.")] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Map a header, such as success=passed.")
-    ] = None,
+    benchmark: Benchmark = None,
+    model: Model = None,
+    simulator: Simulator = None,
+    domain: Domain = None,
+    emotion: Emotion = None,
+    labels: Labels = None,
+    column: Column = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")] = None,
     origin: Annotated[
         Literal["synthetic", "scripted"] | None, typer.Option(help="Mark episodes that no model played.")
@@ -76,7 +82,7 @@ def import_files(
             domain=domain,
             emotion=emotion,
             labels=labels,
-            columns=_column_pairs(column or []),
+            columns=column_pairs(column or []),
             sheet=sheet,
             origin=origin,
             notes=note or (),

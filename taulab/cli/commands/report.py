@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from taulab.cli.commands.exchange import Benchmark, Column, Domain, Emotion, Labels, Model, Simulator, column_pairs
 from taulab.cli.options import Runs
 from taulab.core.errors import InputError
 
@@ -84,12 +85,36 @@ def register(app: typer.Typer) -> None:
             list[str] | None,
             typer.Option("-p", "--parameter", metavar="NAME VALUE", help="Set a notebook parameter. Repeatable."),
         ] = None,
+        benchmark: Benchmark = None,
+        model: Model = None,
+        simulator: Simulator = None,
+        domain: Domain = None,
+        emotion: Emotion = None,
+        labels: Labels = None,
+        column: Column = None,
     ) -> None:
-        """Run notebooks and write index.html, with every figure and table as a file."""
+        """Run notebooks and write index.html, with every figure and table as a file.
+
+        The options from --benchmark on are those of `taulab import`, and apply to every result file.
+        """
         from taulab.report import build_report
 
         parameters = {name: value for name, _, value in (pair.partition("=") for pair in parameter or ())}
-        _announce(build_report(sources or (), runs=runs, out=out, parameters=parameters, progress=_say))
+        built = build_report(
+            sources or (),
+            runs=runs,
+            out=out,
+            parameters=parameters,
+            progress=_say,
+            benchmark=benchmark,
+            model=model,
+            simulator=simulator,
+            domain=domain,
+            emotion=emotion,
+            labels=labels,
+            columns=column_pairs(column or []),
+        )
+        _announce(built)
 
     @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
     def lab(
