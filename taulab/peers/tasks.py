@@ -26,10 +26,12 @@ _PARTS = {
     "task_instructions": "Task instructions",
 }
 # Most files do not say which tools write. In the peers' domains the first word of the name does.
-_READS = re.compile(r"(get|list|search|find|check|can|calculate|think|transfer_to_human|run_speed_test)(_|$)")
+_READS = re.compile(
+    r"(get|list|search|find|check|can|calculate|think|transfer_to_human|run_speed_test|troubleshoot)(_|$)"
+)
 _WRITES = re.compile(
-    r"(add|book|cancel|connect|create|disable|disconnect|enable|exchange|grant|make|modify|reboot|record|refuel"
-    r"|reschedule|reseat|reset|resume|return|schedule|send|set|suspend|toggle|update)_"
+    r"(add|book|cancel|connect|create|disable|disconnect|enable|exchange|grant|make|manage|modify|reboot|record"
+    r"|refuel|reschedule|reseat|reset|resume|return|schedule|send|set|suspend|toggle|update)_"
 )
 
 

@@ -41,7 +41,7 @@ def contents(scope: Scope) -> str:
         + f" on {words.count(size['tasks'], 'task')}"
         + (f" in {size['domains']} domains" if size["domains"] > 1 else "")
         + (f" of {scope.benchmark}" if scope.benchmark else "")
-        + (f", of which {unscored:,} ended in an error and went unscored" if unscored else "")
+        + (f", of which {unscored:,} went unscored" if unscored else "")
     )
 
 

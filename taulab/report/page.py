@@ -70,7 +70,7 @@ def _run(section: Section, scope: Scope, parameters: dict[str, Any]) -> tuple[li
             for block in section(scope, **parameters):
                 blocks.append(block)  # Those that came before a refusal are kept.
         except (NotApplicable, AnalysisError, ChartError) as reason:
-            unscored = f"None of the {scope.size['episodes']:,} episodes was scored: each ended in an error."
+            unscored = f"None of the {scope.size['episodes']:,} episodes was scored."
             remarks.append({"kind": "skipped", "text": str(reason) if scope.size["scored"] else unscored})
     for warning in raised:
         if not issubclass(warning.category, AnalysisWarning):

@@ -113,3 +113,14 @@ def test_the_personas_of_imported_tasks_do_not_split_the_leaderboard(tmp_path):
         episodes = play(model=[origin]).with_columns(task_id=pl.format("{}[PERSONA:{}]", "task_id", own))
         runs = store(tmp_path, episodes.with_columns(persona=persona), origin=origin, name=origin)
     assert table(run_notebook("leaderboard", runs=runs), "ranking")["tasks"].to_list() == [12, 12]
+
+
+def test_a_variance_finding_about_one_agent_of_several_names_it(tmp_path):
+    runs = store(tmp_path, pl.concat([play(model=["once"], trials=1), play(model=["twice"])]))
+    assert "of the variance in outcomes for agent twice." in findings(run_notebook("variance", runs=runs))
+
+
+def test_tasks_of_unknown_length_are_counted_beside_the_scores_by_length(tmp_path):
+    episodes = play().with_columns(actions_needed=pl.when(pl.col("actions_needed") < 3).then("actions_needed"))
+    warned = of_kind(run_notebook("modes", runs=store(tmp_path, episodes)), "warning")
+    assert "leave out 4 tasks of 12" in warned[0]["text"]

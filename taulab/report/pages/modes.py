@@ -10,6 +10,7 @@ from taulab.report import words
 from taulab.report.blocks import Block, Figure, Finding, Limits, NotApplicable, Table
 from taulab.report.pages.common import changes_by_level, estimated, keys, require_positive, setup_noun
 from taulab.report.scope import Scope, per_scope
+from taulab.stats.notices import warn
 
 _USER = ["simulator", "user_strategy", "prompt_variant", "reactivity", *FACTORS["condition"], "persona"]
 _REMOVES = {
@@ -63,6 +64,9 @@ def _by_length(scope: Scope) -> pl.DataFrame:
     lengths = [length for length in scope.results.levels("actions_needed") if length is not None]
     if len(lengths) < 2:
         raise NotApplicable("The episodes do not record tasks that need different numbers of actions.")
+    query = "select count(distinct (domain, task_id)) from episodes where actions_needed is not null"
+    if unknown := scope.size["tasks"] - scope.results.sql(query).item():
+        warn(f"Scores by length leave out {words.count(unknown, 'task')} of {scope.size['tasks']}, of unknown length.")
     scores = scope.results.where("actions_needed is not null").summary(by=[*scope.by(), "actions_needed"], k=1)
     return estimated(scores.filter(metric="pass^k"), "estimate", "No episode of known length was scored.")
 
@@ -114,7 +118,7 @@ def _length_finding(scope: Scope) -> Finding:
     ]
     return Finding(
         "Only one mode was played, so reasoning cannot be told from communication.",
-        [f"By length of task, pass^1 of {rows['name'][0]} is {words.listing(ends)}."],
+        [f"Counting the actions that change something, pass^1 of {rows['name'][0]} is {words.listing(ends)}."],
     )
 
 

@@ -8,7 +8,7 @@ from taulab import charts
 from taulab.report import words
 from taulab.report.blocks import Block, Figure, Finding, Limits, NotApplicable, Table
 from taulab.report.pages.common import keys, setup_noun
-from taulab.report.scope import Scope, per_scope
+from taulab.report.scope import Scope, describe, per_scope
 
 _SOURCES = {
     "task": "differences between tasks",
@@ -55,6 +55,9 @@ def finding(scope: Scope) -> Iterator[Block]:
     share = {name: words.span(rows["share"]) for name, rows in known.items()}
     many, noun = known["task"].height, setup_noun(parts, by)
     whom = f", across {words.count(many, noun)}" if many > 1 else ""
+    thinner = _components(scope).select(by).n_unique() - many
+    if many == 1 and thinner:
+        whom = f" for {describe(parts.row(0, named=True), keys(_components(scope), by))}"
     factors = [name for name in ("emotion", "simulator") if name in known]
 
     if len(factors) == 2:
@@ -69,7 +72,7 @@ def finding(scope: Scope) -> Iterator[Block]:
         headline += " The design cannot show the shares of emotion or the simulator."
     rest = [f"{_SOURCES[name]} ({share[name]})" for name in known if name not in (factors or ["rerun"])]
     details = [f"The rest is {words.listing(rest)}.", *(_above_zero(known[name], name, noun) for name in factors)]
-    if (thinner := _components(scope).select(by).n_unique() - many) > 0:
+    if thinner:
         details.append(f"The table also has {words.count(thinner, noun)} for which fewer components can be estimated.")
     yield Finding(headline, [" ".join(details[: 1 + len(factors)]), *details[1 + len(factors) :]])
     yield Limits(list(_limits(scope, parts)))
