@@ -35,6 +35,8 @@ _NUMBER = re.compile(
     r"(?:st|nd|rd|th|gb|mb|mg|ml|kg|lbs?|min|usd|x)?(?![\w@]|[.,]\d)(?P<unit> ?(?:cents?\b|%|percent\b))?",
     re.ASCII,
 )
+_DAY_RANGE = re.compile(rf"\b{_MONTH} (\d\d?) ?[-–] ?(\d\d?)\b(?![.:]\d| ?[ap]\.?m\b)", re.ASCII)
+_HOUR_RANGE = re.compile(r"(?<![\w:.$-])(\d\d?)(?:[-–]| to )(?=\d\d?(?::\d\d)? ?[ap]\.?m\b)", re.ASCII)
 _LIST_MARKER = re.compile(r"^[ \t>#]*\d{1,2}[.)][ \t]+(?=\S)", re.MULTILINE)
 _UNITS = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -48,11 +50,13 @@ def states(text: str, fact: Fact) -> bool:
     text = _plain(text)
     if fact.kind == "text":
         return re.search(rf"(?<!\w){re.escape(_plain(fact.value))}(?!\w)", text) is not None
+    text = _DAY_RANGE.sub(r"\1 \2 to \1 \3", text)
     if fact.kind == "date":
         day = date.fromisoformat(fact.value)
         return any((m, d) == (day.month, day.day) and y in (None, day.year) for y, m, d in _dates(text))
     for pattern in _DATES:
         text = pattern.sub(" ", text)
+    text = _HOUR_RANGE.sub(r"\1:00 to ", text)
     if fact.kind == "time":
         moment = time.fromisoformat(fact.value)
         return (moment.hour, moment.minute) in _times(text)
