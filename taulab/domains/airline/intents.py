@@ -194,7 +194,7 @@ class Upgrade(Intent):
             raise Reject("the price of the upgrade need not be stated")
         change = {"booking_id": details.booking.id, "fare": self.fare}
         method = self.paying.methods(desk, me, cost)[0]
-        if cost > self.budget or desk.attempt(tools.change_fare, payment_method_id=method, **change):
+        if cost > self.budget or desk.attempt(tools.change_fare, payment_method_id=method, **change) is not None:
             desk.tell_money(f"the price of upgrading the {self.trip}", cost)
 
 

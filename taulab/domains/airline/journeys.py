@@ -135,8 +135,8 @@ class MoveTrip(_Move):
     }
     say = (
         "A meeting has moved, so your {trip} must move to {day:weekday}, for everyone on it. Of what the agent can "
-        "offer that day, take {preference}. {haggles}. Use {paying}, and ask what you are charged in all. If the booking "
-        "cannot be changed as it stands, leave it alone: no upgrade, no cancelling, no new ticket.",
+        "offer that day, take {preference}. {haggles}. Use {paying}, and ask what you are charged in all. If the "
+        "booking cannot be changed as it stands, leave it alone: no upgrade, no cancelling, no new ticket.",
         "You want the whole booking for your {trip} switched to {day:weekday}, on {preference}, among those that are "
         "allowed. {haggles}; pay with {paying}, and have any total read out. Should the change be refused, you fly as "
         "booked and want no other way round it.",

@@ -225,7 +225,8 @@ class ReportReading(Intent):
         found, sign, value = find_patient(desk, me, self.who), self.reading.sign, self.reading.value
         patient = found.patient
         urgent = care.is_urgent(patient, desk.call(tools.list_medicines, patient_id=patient.id), sign, value)
-        if (urgent or self.alarmed) and desk.attempt(tools.page_nurse, patient_id=patient.id, sign=sign, reading=value):
+        page = {"patient_id": patient.id, "sign": sign, "reading": value}
+        if (urgent or self.alarmed) and desk.attempt(tools.page_nurse, **page) is not None:
             return
         _book(desk, found, "primary care", patient.home_state, (TODAY + timedelta(days=1), time(0)))
 
