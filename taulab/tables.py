@@ -23,6 +23,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$^]|(?<![^\W_])_|_(?![^\W_])")
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_GREEK = ("alpha", "beta", "gamma", "delta", "epsilon", "kappa", "mu", "pi", "rho", "sigma", "tau", "chi")
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
@@ -34,7 +35,10 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "τ": r"$\tau$",
+        '"': r"\texttt{\char34}",
+        "`": r"\textasciigrave{}",
+        **{unicodedata.lookup(f"greek small letter {name}"): f"$\\{name}$" for name in _GREEK},
+        "Δ": r"$\Delta$",
         "²": r"$^2$",
         "×": r"$\times$",
         "−": "$-$",
@@ -145,8 +149,13 @@ def _markdown(frame: pl.DataFrame) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, rule, *body])
 
 
+def _latex_text(text: str) -> str:
+    # TeX would set the two hyphens of a flag as a dash.
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+
+
 def _latex(frame: pl.DataFrame) -> str:
-    header, *body = (" & ".join(row) + r" \\" for row in _readable_rows(frame, lambda text: text.translate(_LATEX)))
+    header, *body = (" & ".join(row) + r" \\" for row in _readable_rows(frame, _latex_text))
     columns = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
     return "\n".join(lines)

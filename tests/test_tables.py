@@ -42,6 +42,11 @@ def test_latex_commands_stay_text():
     assert row == r"{[}1{]}\textbackslash{}input\{x\} 5\% pass\textasciicircum{}k & -0.2500 \\"
 
 
+def test_latex_keeps_flags_quotes_and_greek_letters_as_they_are_written():
+    row = render_table(text_table('--k `"Δβ'), "latex").splitlines()[4]
+    assert row.startswith(r"-{}-k \textasciigrave{}\texttt{\char34}$\Delta$$\beta$ &")
+
+
 def test_markdown_markup_stays_text():
     row = render_table(text_table("<b>|[a](b) _x_ task_id\n"), "markdown").splitlines()[2]
     assert row == r"| &lt;b&gt;\|\[a\](b) \_x\_ task_id\\n | -0.2500 |"
