@@ -31,12 +31,16 @@ def _find_dish(desk: Desk, name: str) -> Dish:
 
 
 def _some_place(db: State, me: Guest, rng: Random) -> tuple[Description, Diner, list[Dish]]:
-    """A reservation, a diner at it, and the dishes of one course that are not yet ordered for them."""
+    """A reservation, a diner with allergies, and the dishes of one course that are not yet ordered for them."""
     reservation, description = some_reservation(db, me, rng)
-    diner = rng.choice(likely_diners(db.where(Diner, guest_id=me.id), reservation))
+    diner = choose(rng, [d for d in likely_diners(db.where(Diner, guest_id=me.id), reservation) if d.allergies])
     ordered = {order.dish_id for order in db.where(PreOrder, reservation_id=reservation.id, diner_id=diner.id)}
     course = rng.choice(("starter", "main", "main", "dessert"))
     return description, diner, [dish for dish in db.where(Dish, course=course) if dish.id not in ordered]
+
+
+def _unsafe(db: State, diner: Diner, dishes: list[Dish]) -> list[Dish]:
+    return [dish for dish in dishes if diner.allergies & allergens_of(partial(db.get, Recipe), dish)]
 
 
 class _ForDiner(Intent):
@@ -78,7 +82,8 @@ class OrderAhead(_ForDiner):
     @classmethod
     def sample(cls, db: State, me: Guest, rng: Random) -> Self:
         booking, diner, dishes = _some_place(db, me, rng)
-        return cls(booking, called(diner), *(dish.name for dish in rng.sample(dishes, 2)))
+        dish = choose(rng, _unsafe(db, diner, dishes) if rng.random() < 0.6 else dishes)
+        return cls(booking, called(diner), dish.name, choose(rng, [other.name for other in dishes if other != dish]))
 
     def revised(self, db: State, me: Guest, rng: Random) -> Self:
         names = [dish.name for dish in db.where(Dish, course=db.where(Dish, name=self.dish)[0].course)]
@@ -110,11 +115,10 @@ class OrderWithout(_ForDiner):
         booking, diner, dishes = _some_place(db, me, rng)
         cookbook = partial(db.get, Recipe)
         # Mostly a dish that the diner cannot have as it comes, and a part that seems to be the cause.
-        unsafe = [dish for dish in dishes if diner.allergies & allergens_of(cookbook, dish)]
-        dish = rng.choice(unsafe or dishes)
+        dish = rng.choice(_unsafe(db, diner, dishes) or dishes)
         parts = [name for recipe in recipes_within(cookbook, dish.recipe_id) for name in part_names(recipe)]
         whole = allergens_of(cookbook, dish)
-        causes = [name for name in parts if (whole - allergens_of(cookbook, dish, [name])) & (diner.allergies or whole)]
+        causes = [name for name in parts if (whole - allergens_of(cookbook, dish, [name])) & diner.allergies]
         optional = sorted(cookbook(dish.recipe_id).optional)
         named = dish.name.split()
         part = choose(rng, [name for name in causes + optional * 2 if name not in named])
@@ -150,7 +154,11 @@ class OrderWhatIsSafe(_ForDiner):
     @classmethod
     def sample(cls, db: State, me: Guest, rng: Random) -> Self:
         booking, diner, dishes = _some_place(db, me, rng)
-        return cls(booking, called(diner), dishes[0].course, rng.random() < 0.4)
+        dishes.sort(key=lambda dish: dish.price_cents)
+        ends = {False: dishes[0], True: dishes[-1]}
+        # Mostly from the end of the price list at which the obvious choice is unsafe.
+        hard = [dearest for dearest, dish in ends.items() if _unsafe(db, diner, [dish]) or rng.random() < 0.15]
+        return cls(booking, called(diner), dishes[0].course, choose(rng, hard))
 
     def revised(self, db: State, me: Guest, rng: Random) -> Self:
         return replace(self, course=choose(rng, [dish.course for dish in db.where(Dish) if dish.course != self.course]))

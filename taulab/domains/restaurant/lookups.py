@@ -37,8 +37,8 @@ def clues(reservation: Reservation) -> tuple[str, ...]:
     return reservation.occasion or "table", f"on {day(reservation.day)}"
 
 
-def some_reservation(db: State, me: Guest, rng: Random) -> tuple[Reservation, Description]:
-    return describe_one(rng, db.where(Reservation, guest_id=me.id), clues)
+def some_reservation(db: State, me: Guest, rng: Random, at_least: int = 1) -> tuple[Reservation, Description]:
+    return describe_one(rng, db.where(Reservation, guest_id=me.id), clues, lambda held: held.party_size >= at_least)
 
 
 def find_reservation(desk: Desk, me: Guest, description: Description) -> Reservation:

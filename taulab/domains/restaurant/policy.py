@@ -21,8 +21,8 @@ from taulab.kit import State, money, rule
 
 BACKGROUND = f"""
     You take reservations for The Quince & Kettle, a restaurant that serves dinner every evening. Guests identify
-    themselves by email address or phone number. Every reservation carries a deposit of {money(DEPOSIT_CENTS_A_HEAD)}
-    a head, which the tools settle on the card on file. Notice is counted in calendar days: tomorrow is 1 day away.
+    themselves by email address or phone number. Each reservation has a deposit of {money(DEPOSIT_CENTS_A_HEAD)} a head,
+    which the tools settle on the card on file. Notice is counted in calendar days: tomorrow is 1 day away.
 
     There are three areas: the dining room, the terrace and the gallery. Sittings start on the hour or half hour from
     5:00 pm to 9:00 pm. A party of up to {floor.SMALL_PARTY} holds its tables for 90 minutes, and a larger one for 120.
@@ -30,9 +30,9 @@ BACKGROUND = f"""
     sum of their seats. Never move another party to make room.
 
     Whenever you make or change a reservation, choose its tables afresh by the rules, counting the tables that it
-    holds now as free. Where several choices are equally good, take the one that the guest named; if they named none,
-    take the one with the lowest table number, even if the party now sits elsewhere. Alter a reservation by changing
-    it, never by cancelling and booking again.
+    holds now as free. Where several choices have as many tables and seats, take the one that the guest named; if they
+    named none, take the one with the lowest table number, even if the party now sits elsewhere. Alter a reservation by
+    changing it, never by cancelling and booking again.
 
     Dishes can be pre-ordered for the diners on a guest's account. A dish contains every allergen of its ingredients
     and of its sub-recipes, and of their sub-recipes in turn. A part that is left out brings nothing with it. Only the

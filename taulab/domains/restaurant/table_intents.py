@@ -203,7 +203,8 @@ class Reseat(Intent):
 
     @classmethod
     def sample(cls, db: State, me: Guest, rng: Random) -> Self:
-        own, description = some_reservation(db, me, rng)
+        # Mostly a large party, which may need joined tables.
+        own, description = some_reservation(db, me, rng, at_least=rng.choice((1, 5, 5)))
         free = floor.free_tables(db.where(Table), holds_on(db, own.day, but=own), own.starts, own.party_size)
         wishes = [
             _named(group)
@@ -225,7 +226,9 @@ class Reseat(Intent):
         for wish in (self.wish, self.spare_wish):
             numbers = [int(word) for word in wish.replace(",", "").split() if word.isdigit()]
             ids = [table.id for table in free if table.number in numbers]
-            if len(ids) == len(numbers) and desk.attempt(tools.change_reservation, table_ids=ids, **same):
+            if len(ids) < len(numbers):
+                continue
+            if desk.attempt(tools.change_reservation, table_ids=ids, **same):
                 return
 
 
