@@ -1,0 +1,168 @@
+"""The tool calls of a transcript, each with its result, and how they differ from the task's reference solution."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from taulab.core.digest import canonical_json
+from taulab.core.episode import Episode
+from taulab.core.errors import InputError
+from taulab.core.messages import Message, Party
+from taulab.core.task import Action
+from taulab.core.tools import Tool
+from taulab.peers.tasks import tool_writes
+
+_PROSE_WORDS = 8
+_DEEPEST = 12
+
+
+@dataclass(frozen=True)
+class Call:
+    position: int
+    """Of the turn that made it."""
+    caller: Party
+    name: str
+    text: str
+    result: Message | None
+    """None if the episode ended before the call ran."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result is not None and not self.result.error
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        try:
+            parsed = json.loads(self.text)
+        except (ValueError, RecursionError):
+            return {}
+        return _shallow(parsed) if isinstance(parsed, dict) else {}
+
+
+def _shallow(value: Any, depth: int = 0) -> Any:
+    """Cut off nesting that no tool takes, so that nothing after this can run out of stack."""
+    if not isinstance(value, dict | list):
+        return value
+    if depth > _DEEPEST:
+        return "…"
+    if isinstance(value, list):
+        return [_shallow(item, depth + 1) for item in value]
+    return {key: _shallow(item, depth + 1) for key, item in value.items()}
+
+
+def calls_in(messages: Sequence[Message]) -> list[Call]:
+    """Ids repeat in some peers' files, so a result is looked for only among those that follow its own turn."""
+    calls = []
+    for position, message in enumerate(messages):
+        if not message.tool_calls:
+            continue
+        results: deque[Message] = deque()
+        for following in messages[position + 1 : position + 1 + len(message.tool_calls)]:
+            if following.role != "tool":
+                break
+            results.append(following)
+        caller: Party = "user" if message.role == "user" else "assistant"
+        for call in message.tool_calls:
+            result = next((each for each in results if each.tool_call_id == call.id), results[0] if results else None)
+            if result:
+                results.remove(result)
+            calls.append(Call(position, caller, call.name, call.arguments, result))
+    return calls
+
+
+def is_transfer(name: str) -> bool:
+    return re.match(r"transfer_to_human", name) is not None
+
+
+@dataclass(frozen=True)
+class Writes:
+    """The changes that the reference solution makes, set against those that were made. Transfers are left out."""
+
+    done: list[Action]
+    mismatched: list[tuple[Action, Call]]
+    """The right tool, with other arguments."""
+    missing: list[Action]
+    extra: list[Call]
+
+
+def compare_writes(episode: Episode, calls: Sequence[Call]) -> Writes:
+    actions = [action for action in episode.expected_actions or () if not is_transfer(action.name)]
+    waiting = [action for action in actions if action.writes is not False]
+    wanted = {action.name for action in waiting}
+    made = [call for call in calls if call.succeeded and (call.name in wanted or _agent_writes(episode, call))]
+
+    done, unmatched = [], []
+    for action in waiting:
+        same = next((call for call in made if call.name == action.name and not differing(action, call)), None)
+        if same:
+            made.remove(same)
+            done.append(action)
+        else:
+            unmatched.append(action)
+    mismatched = []
+    pairs = [(action, call) for action in unmatched for call in made if call.name == action.name]
+    for action, call in sorted(pairs, key=lambda pair: len(differing(*pair))):
+        if action in unmatched and call in made:
+            unmatched.remove(action)
+            made.remove(call)
+            mismatched.append((action, call))
+    # What is done on the customer's device is graded by its effect, so a further toggle there is no fault.
+    on_device = {action.name for action in actions if action.caller == "user"}
+    extra = [call for call in made if call.caller == "assistant" and call.name not in on_device]
+    return Writes(done, mismatched, unmatched, extra)
+
+
+def differing(action: Action, call: Call) -> list[str]:
+    """The arguments that differ. The order of a list, null against absent, and free text do not count."""
+    names = dict.fromkeys([*action.arguments, *call.arguments])
+    return [name for name in names if _form(action.arguments.get(name)) != _form(call.arguments.get(name))]
+
+
+def _form(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _form(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return sorted(canonical_json(_form(item)) for item in value)
+    if isinstance(value, str) and len(value.split()) >= _PROSE_WORDS:
+        return "free text"
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _agent_writes(episode: Episode, call: Call) -> bool:
+    if is_transfer(call.name):
+        return False
+    if episode.benchmark == "taulab" and (tool := _own_tools(episode.domain).get(call.name)):
+        return tool.writes and tool.caller == "assistant"
+    if (named := tool_writes(call.name)) is not None:
+        return named
+    # Rules guard writes only.
+    return any(violation.message == call.position for violation in episode.violations or ())
+
+
+@cache
+def _own_tools(domain: str | None) -> Mapping[str, Tool[Any]]:
+    from taulab.domains import find_domains
+
+    try:
+        return find_domains([domain])[0].tools if domain else {}
+    except InputError:  # A user's own domain, whose file is not at hand.
+        return {}
+
+
+def write_differences(writes: Writes) -> Iterator[tuple[str, str, str | None, str | None]]:
+    """Rows of tool, argument, expected and actual. None stands for a call or an argument that is absent."""
+
+    def text(value: Any) -> str | None:
+        return None if value is None else canonical_json(value)
+
+    for action, call in writes.mismatched:
+        for name in differing(action, call):
+            yield action.name, name, text(action.arguments.get(name)), text(call.arguments.get(name))
+    for action in writes.missing:
+        yield action.name, "(the call)", text(action.arguments), None
+    for call in writes.extra:
+        yield call.name, "(the call)", None, text(call.arguments)
