@@ -24,9 +24,14 @@ def load_settings(config: str | os.PathLike[str] | None, given: Mapping[str, Any
     return validated(Settings, _overridden(_read(config) if config else {}, overrides))
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    """A file of settings as people write it, with its keys in snake case."""
+    return _normalised(_parse(read_text(path, max_bytes=_MAX_BYTES), path), path)
+
+
 def _read(config: str | os.PathLike[str]) -> dict[str, Any]:
     path = _locate(config)
-    fields = _normalised(_parse(read_text(path, max_bytes=_MAX_BYTES), path), path)
+    fields = read_toml(path)
     for role in ROLES:
         if isinstance(fields.get(role), dict | list):
             entries = fields[role] if isinstance(fields[role], list) else [fields[role]]
