@@ -9,9 +9,14 @@ from itertools import pairwise
 import pytest
 
 from taulab.play import EndpointError, Model
-from tests.support.model_server import ModelServer, Raw, calls, endless, error, stall
+from tests.support.model_server import USAGE, ModelServer, Raw, calls, endless, error, stall
 from tests.support.playing import CANCEL_A1, SOLUTION, STOP, job, play, play_all
 from tests.support.shop import Shop
+
+
+def completion(message, finish_reason):
+    choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}
+    return Raw(json.dumps({"id": "1", "model": "test-model", "choices": [choice], "usage": USAGE}))
 
 
 def test_retry_after_is_honoured_and_no_tool_runs_twice(serve):
@@ -54,11 +59,54 @@ def test_an_endless_fault_is_null_after_exactly_the_retries_asked_for(serve, fau
     assert agent.url in episode.error
 
 
-def test_a_server_that_is_down_gives_a_null(serve):
+def test_a_server_that_was_never_reached_gives_nulls_and_is_waited_for_only_once(serve):
+    working = serve("Hi").model
     with ModelServer("Hi") as gone:
-        model = serve("Hi").model.model_copy(update={"url": gone.url})
-    episode = play("scripted:reference", model)
-    assert (episode.ending, episode.success) == ("infrastructure_error", None)
+        model = working.model_copy(update={"url": gone.url})
+    episodes = play_all([job("scripted:reference", model, trial=trial) for trial in range(3)], concurrency=1)
+    assert [(e.ending, e.success, e.retries) for e in episodes] == [
+        ("infrastructure_error", None, n) for n in (2, 0, 0)
+    ]
+    assert all("Cannot connect" in episode.error and "check the URL" in episode.error for episode in episodes)
+
+
+@pytest.mark.parametrize("reason", ["error", "abort"])
+def test_a_reply_that_the_server_broke_off_is_asked_for_again(serve, reason):
+    episode = play(serve(SOLUTION[0], completion({"content": "Your refund is $1"}, reason), SOLUTION[1]))
+    assert (episode.success, episode.retries) == (True, 1)
+
+
+def test_a_models_own_words_about_a_finish_reason_are_only_words(serve):
+    assert play(serve('It said "finish_reason": "error".')).retries == 0
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        {"name": "cancel_order", "arguments": []},
+        {"name": "cancel_order", "arguments": None},
+        {"name": 3, "arguments": "{}"},
+        {"name": "multi_tool_use.parallel", "arguments": '{"tool_uses": 1}'},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
+def test_a_call_that_is_malformed_on_the_wire_is_still_the_agents_fault(serve, function):
+    message = {"tool_calls": [{"id": "1", "type": "function", "function": function}]}
+    episode = play(serve(completion(message, "tool_calls"), "Sorry."))
+    assert (episode.success, episode.tool_errors, episode.retries, episode.agent_prompt_tokens) == (False, 1, 0, 200)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "success"),
+    [
+        (error(413, "Request too large on tokens per minute (TPM): Limit 6000, Requested 9000."), None),
+        (Raw("<html>413 Request Entity Too Large</html>", 413), None),
+        (error(413, "The prompt is too long."), False),
+    ],
+    ids=["account", "proxy", "model"],
+)
+def test_a_request_that_is_too_large_fails_the_agent_only_if_its_context_is_full(serve, refusal, success):
+    assert play(serve(refusal)).success is success
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from taulab.play.model import Model
 from taulab.play.replies import Json, Meter, Reply, read_message
 from taulab.play.service.redact import redact
 from taulab.play.service.throttle import Throttle
-from taulab.play.service.transport import Completion, RequestFailed, Transport
+from taulab.play.service.transport import Completion, RequestFailed, Transport, Unreachable
 
 _MAX_BACKOFF = 60
 _MAX_RETRY_AFTER = 300
@@ -49,6 +49,7 @@ class Client:
         self._renames_max_tokens = False
         self._ever_answered = False
         self._refusals = 0
+        self._waited_in_vain = False
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json], seed: int | None, meter: Meter) -> Reply:
         failures = 0
@@ -62,6 +63,12 @@ class Client:
                 if self._adapt(failure, settings):
                     continue
                 self._raise_unless_transient(failure)
+                if isinstance(failure, Unreachable) and not self._ever_answered:
+                    # Most likely a mistyped URL. Each request still tries once, in case the server is starting.
+                    self._waited_in_vain |= failures == self._model.retries
+                    if self._waited_in_vain:
+                        advice = "It has never answered: check the URL, and that the server is running."
+                        raise ConnectionError(f"{self._describe(failure)}. {advice}") from None
                 if failures == self._model.retries:
                     raise ConnectionError(f"{self._describe(failure)} (after {failures} retries)") from None
                 await asyncio.sleep(self._delay(failures, failure.retry_after))
@@ -111,7 +118,8 @@ class Client:
 
     def _raise_unless_transient(self, failure: RequestFailed) -> None:
         status, text = failure.status or 0, str(failure)
-        if status != 429 and (status == 413 or _OVERFLOW.search(text)):
+        # A 413 alone may be a proxy's limit on bodies, or an account's on tokens a minute.
+        if status != 429 and _OVERFLOW.search(text):
             raise ContextOverflow(self._describe(failure)) from None
         # Once a model has answered, a 403 or 404 is a moderated request or a gateway's lapse, not a wrong name.
         wrong_address = (status in (403, 404, 405) or 300 <= status < 400) and not self._ever_answered

@@ -1,6 +1,7 @@
 """Talks to an OpenAI-compatible server with aiohttp alone."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from urllib.parse import urlsplit
@@ -13,10 +14,12 @@ from taulab.play.errors import EndpointError
 from taulab.play.model import Model
 from taulab.play.replies import Json, read_tokens
 from taulab.play.service.prices import listed_cost
-from taulab.play.service.transport import Completion, RequestFailed, too_large
+from taulab.play.service.transport import Completion, RequestFailed, Unreachable, too_large
 
 # litellm's names for an OpenAI-compatible server, so that one model name works with either transport.
 _PREFIXES = ("openai", "hosted_vllm", "lm_studio")
+# Gateways and inference servers answer 200 with what had been written when generation broke off.
+_BROKEN_OFF = re.compile(r'"finish_reason":\s*"(error|abort)"')
 
 
 def new_session(*middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
@@ -58,18 +61,27 @@ class DirectTransport:
                     body += chunk
                     if len(body) > model.max_reply_bytes:
                         raise too_large(model)
+        except aiohttp.ClientConnectorError as error:
+            raise Unreachable(str(error)) from None
         except (aiohttp.ClientError, ConnectionError) as error:
             raise RequestFailed(str(error) or type(error).__name__) from None
         text = body.decode(errors="replace")
         if response.status >= 300:
             raise RequestFailed(text, response.status, response.headers.get("Retry-After"))
-        return _read_completion(text, name)
+        return read_completion(text, name)
 
     async def close(self) -> None:
         await self._session.close()
 
 
-def _read_completion(text: str, name: str) -> Completion:
+def check_finished(text: str) -> None:
+    """Half a reply is the service's fault, and must not be scored as the model's words."""
+    if found := _BROKEN_OFF.search(text):
+        raise RequestFailed(f"the server broke off its reply, with finish_reason {found[1]}")
+
+
+def read_completion(text: str, name: str) -> Completion:
+    check_finished(text)
     try:
         body = json.loads(text)
         message = dict(body["choices"][0]["message"])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import aiohttp
@@ -11,8 +11,8 @@ import aiohttp
 from taulab.play.errors import EndpointError
 from taulab.play.model import Model
 from taulab.play.replies import Json, read_tokens
-from taulab.play.service.direct import new_session
-from taulab.play.service.transport import Completion, RequestFailed, too_large
+from taulab.play.service.direct import check_finished, new_session, read_completion
+from taulab.play.service.transport import Completion, RequestFailed, Unreachable, too_large
 
 # Without these, the import fetches a price list from a host that the user never named.
 os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
@@ -36,6 +36,7 @@ class _Exchange:
     status: int | None = None
     retry_after: str | None = None
     refusal: RequestFailed | None = None
+    body: bytearray = field(default_factory=bytearray)
 
 
 _exchange: ContextVar[_Exchange] = ContextVar("exchange")
@@ -86,7 +87,11 @@ class LitellmTransport:
                 **settings,
             )
         except openai.OpenAIError as error:
+            if exchange.status == 200 and exchange.refusal is None and b'"choices"' in exchange.body:
+                # litellm rejects some malformed tool calls, which would book the agent's fault as the service's.
+                return read_completion(exchange.body.decode(errors="replace"), model.name.removeprefix("openai/"))
             raise exchange.refusal or _failure(error, exchange) from None
+        check_finished(exchange.body.decode(errors="replace"))
         if not response.choices:
             raise RequestFailed("the reply holds no message")
         usage = getattr(response, "usage", None)
@@ -111,9 +116,14 @@ def _failure(error: Exception, exchange: _Exchange) -> RequestFailed:
 
 async def _watch(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
     """Note the answer's status, refuse a redirect, and bound the body, none of which litellm offers."""
-    response = await send(request)
     if (exchange := _exchange.get(None)) is None:
-        return response
+        return await send(request)
+    exchange.body.clear()
+    try:
+        response = await send(request)
+    except aiohttp.ClientConnectorError as error:
+        exchange.refusal = Unreachable(str(error))
+        raise
     exchange.status, exchange.retry_after = response.status, response.headers.get("Retry-After")
     if 300 <= response.status < 400:
         response.close()
@@ -132,10 +142,9 @@ class _BoundedBody:
         return getattr(self._body, name)
 
     async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
-        total = 0
         async for chunk in self._body.iter_chunked(size):
-            total += len(chunk)
-            if total > self._exchange.model.max_reply_bytes:
+            self._exchange.body += chunk
+            if len(self._exchange.body) > self._exchange.model.max_reply_bytes:
                 self._exchange.refusal = too_large(self._exchange.model)
                 raise aiohttp.ClientError(str(self._exchange.refusal))
             yield chunk

@@ -24,6 +24,10 @@ class RequestFailed(Exception):
         self.retry_after = retry_after
 
 
+class Unreachable(RequestFailed):
+    """No connection could be made."""
+
+
 class Transport(Protocol):
     def provider(self, model: Model) -> str:
         """Whose API serves the model. Raises EndpointError if this transport cannot reach it."""
