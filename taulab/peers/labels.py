@@ -1,6 +1,7 @@
 """Fill in what a file lacks, from flags and a table of labels, and complete the emotion columns."""
 
 import os
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,10 +92,8 @@ def _complete(labels: dict[str, str | None], one_control: bool) -> dict[str, str
     """All six emotion columns from those that are given. Labels outside the taxonomy are kept."""
     taxonomy = load_taxonomy()
     known = {NEUTRAL, *taxonomy.emotions, *taxonomy.representatives, *(n for d in taxonomy.levels.values() for n in d)}
-    row = {
-        name: text.lower() if text and known.issuperset(text.lower().split("/")) else text
-        for name, text in labels.items()
-    }
+    bare = {name: unicodedata.normalize("NFKC", text or "").lower().rstrip(".") for name, text in labels.items()}
+    row = {name: bare[name] if known.issuperset(bare[name].split("/")) else text for name, text in labels.items()}
     if row["condition"] and not row["emotion"]:
         first, *levels = row["condition"].partition("@")[0].split("/")
         row["emotion"] = first

@@ -12,7 +12,7 @@ JSON = ("--format", "json")
 @pytest.fixture
 def imported(cli, tmp_path):
     def read(*lines):
-        (tmp_path / "scores.csv").write_text("\n".join(lines))
+        (tmp_path / "scores.csv").write_text("\n".join(lines), encoding="utf-8")
         outcome = cli("import", "scores.csv")
         assert outcome.code == 0, outcome.err
         return outcome.err
@@ -41,6 +41,11 @@ def test_the_neutral_emotion_is_the_control_whatever_the_table_calls_its_arm(cli
     rows = cli("summary", *JSON).rows
     assert {(row["arm"], row["estimate"]) for row in rows} == {("neutral", 1), ("emotional", 0)}
     assert cli("summary", "--where", "arm = 'neutral'", *JSON).rows[0]["estimate"] == 1
+
+
+def test_a_known_emotion_is_recognised_with_a_full_stop_or_in_wide_letters(imported):
+    imported("task_id,emotion,success", "1,Neutral.,1", "2,\uff4eeutral,1", "3,Hmm.,0")
+    assert sorted(stored("task_id, condition")) == [("1", "neutral"), ("2", "neutral"), ("3", "Hmm.")]
 
 
 def test_stores_and_reports_beside_the_results_are_not_read_as_more_results(cli, imported, tmp_path):
