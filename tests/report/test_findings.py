@@ -124,3 +124,9 @@ def test_tasks_of_unknown_length_are_counted_beside_the_scores_by_length(tmp_pat
     episodes = play().with_columns(actions_needed=pl.when(pl.col("actions_needed") < 3).then("actions_needed"))
     warned = of_kind(run_notebook("modes", runs=store(tmp_path, episodes)), "warning")
     assert "leave out 4 tasks of 12" in warned[0]["text"]
+
+
+def test_the_ranking_shows_scores_before_settings_that_only_describe_an_agent(tmp_path):
+    episodes = pl.concat(play(model=[name], max_steps=[steps]) for name, steps in (("a", 30), ("b", 200)))
+    ranking = of_kind(run_notebook("leaderboard", runs=store(tmp_path, episodes)), "table")[0]
+    assert (ranking["header"][:2], ranking["header"][-1]) == (["Agent", "pass^1"], "Max steps")

@@ -131,7 +131,19 @@ def ranking(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     yield Figure("ranking", charts.leaderboard(ranked, k=k), caption)
     counts = {"Tasks": "tasks", "Scored episodes": "episodes", "Errors": "errors"}
     every_row = _scores(scope).filter(metric="pass^k", k=k).sort("estimate", descending=True, nulls_last=True)
-    yield Table("ranking", every_row, caption, scope.by(), {f"pass^{k}": words.with_interval(), **counts})
+    yield _table(scope, "ranking", every_row, caption, {f"pass^{k}": words.with_interval(), **counts})
+
+
+def _as_text(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.String).fill_null("unknown")
+
+
+def _table(scope: Scope, name: str, rows: pl.DataFrame, caption: str, shown: dict[str, Any]) -> Table:
+    """Settings that no row needs in its name follow the scores, which they would push off the page."""
+    by = scope.by()
+    first = [column for column in by if column in (*keys(rows, by), "simulator", "mode", "arm")]
+    rest = {words.heading(column): _as_text(column) for column in by if column not in first}
+    return Table(name, rows, caption, first, shown | rest)
 
 
 def curves(scope: Scope) -> Iterator[Block]:
@@ -141,7 +153,7 @@ def curves(scope: Scope) -> Iterator[Block]:
     )
     yield Figure("pass-k", charts.pass_k(scores), "The chance that all k trials of a task succeed, with 95% bands.")
     shown = {"Metric": "metric", "k": "k", "Estimate": words.with_interval(), "Tasks": "tasks"}
-    yield Table("pass-k", scores, "Every metric at every k, with 95% intervals.", scope.by(), shown)
+    yield _table(scope, "pass-k", scores, "Every metric at every k, with 95% intervals.", shown)
 
 
 def _titled(rows: pl.DataFrame) -> pl.DataFrame:
@@ -170,8 +182,8 @@ def domains(scope: Scope, *, k: int = 1) -> Iterator[Block]:
         chart = charts.curves(leader, x="k", x_title="Trials, k", title="pass^k", panel="domain")
         under = f" with {describe(setting, setting)}" if setting else ""
         yield Figure("domain-curves", chart, f"pass^k of {words.name_of(rows['model'][0])}{under}, with 95% bands.")
-    shown = {"k": "k", "pass^k": words.with_interval(), "Tasks": "tasks"}
-    yield Table("domains", scores, "pass^k by domain, with 95% intervals.", [*by, "domain"], shown)
+    shown = {"Domain": _as_text("domain"), "k": "k", "pass^k": words.with_interval(), "Tasks": "tasks"}
+    yield _table(scope, "domains", scores, "pass^k by domain, with 95% intervals.", shown)
 
 
 def cost(scope: Scope, *, k: int = 1) -> Iterator[Block]:
