@@ -53,7 +53,8 @@ class AddTour(Intent):
     tour: str
     when: date
     spare_day: date
-    goal = tools.add_tour
+    # Few walks get as far as add_tour, and AddAdventure needs those.
+    goal = tools.list_tours
     mood = "excitement"
     say = (
         "For your {trip}, book the {tour} on {when:day}, or on {spare_day:day} if that day is no good. If neither "
