@@ -59,4 +59,5 @@ def _holds_a_setting(name: str, known: pl.DataFrame) -> bool:
     if _SETTING.fullmatch(name.lower()) or varied.is_empty():
         return not varied.is_empty()
     alike = max(varied.unique_counts())
-    return bool(alike >= max(_FEWEST_CELLS, _SHARE_ALIKE * (cells.list.len() > 1).sum()))
+    repeated = cells.filter(cells.list.len() > 1).len()
+    return bool(alike >= max(_FEWEST_CELLS, _SHARE_ALIKE * repeated))
