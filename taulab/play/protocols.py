@@ -31,7 +31,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "walk_away": False,
     },
     "tau2-bench": {"walk_away": False, "transfer_ends": False, "text_with_calls": "graded"},
-    "tau-emotion-bench": {"calls_per_turn": "first"},
+    "tau-emotion-bench": {"calls_per_turn": "first", "max_errors": None, "stop_tokens": (STOP,)},
 }
 
 

@@ -143,6 +143,7 @@ def test_every_user_setting_changes_the_prompt_and_its_digest_but_not_the_agents
     assert len({request.text for request in agent.requests}) == 1
 
 
+@pytest.mark.parametrize("transport", ["litellm", "direct"])
 @pytest.mark.parametrize("variant", PROMPT_VARIANTS)
 def test_the_option_to_walk_away_is_the_same_in_an_emotion_arm_and_the_control(serve, variant):
     user = serve("###UNSATISFIED###")
@@ -170,7 +171,7 @@ def test_a_reactive_users_course_is_stored_and_hidden_from_the_agent(serve):
         ("taulab", {"STOP", "TRANSFER", "OUT-OF-SCOPE", "UNSATISFIED"}, 0, 100),
         ("tau-bench", {"STOP"}, 30, 30),
         ("tau2-bench", {"STOP", "TRANSFER", "OUT-OF-SCOPE"}, 0, 100),
-        ("tau-emotion-bench", {"STOP", "TRANSFER", "OUT-OF-SCOPE", "UNSATISFIED"}, 100, 100),
+        ("tau-emotion-bench", {"STOP", "UNSATISFIED"}, 100, 100),
     ],
 )
 def test_presets(serve, name, offered, dropped, agent_turns):
@@ -179,6 +180,12 @@ def test_presets(serve, name, offered, dropped, agent_turns):
     assert set(prompt(user).split("###")[1::2]) == offered
     assert (episode.protocol, episode.dropped_tool_calls, episode.agent_turns) == (name, dropped, agent_turns)
     assert (episode.ending, episode.success, episode.reward, episode.state_ok) == ("max_steps", False, 0, True)
+
+
+@pytest.mark.parametrize(("name", "errors"), list(zip(PROTOCOLS, (10, 12, 10, 12), strict=True)))
+def test_only_some_presets_cap_the_agents_tool_errors(serve, name, errors):
+    episode = play(serve(*[calls(("invented", {}))] * 12, *SOLUTION), protocol=PlayProtocol(name=name))
+    assert (episode.tool_errors, episode.success) == (errors, errors == 12)
 
 
 @pytest.mark.parametrize(
