@@ -43,12 +43,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _check_environments(benchmark: Benchmark, grid: Grid) -> None:
+def _check_environments(benchmark: Benchmark, grid: Grid, named_domains: bool) -> None:
     """A domain may lack a solo mode or a form of its policy, and says so when it is asked for one."""
     for setup in {(setup.mode == "solo", setup.policy_form): setup for setup in grid.setups}.values():
-        for tasks in grid.selection.tasks.values():
+        for domain, tasks in grid.selection.tasks.items():
             if task := next((task for task in tasks if setup.plays(task, NEUTRAL)), None):
                 benchmark.environment(task, solo=setup.mode == "solo", policy_form=setup.policy_form).close()
+            elif named_domains:
+                raise InputError(f"solo mode has nothing to play in {domain}: none of its chosen tasks has a ticket")
 
 
 def make_plan(settings: Settings, benchmark: Benchmark) -> Plan:
@@ -61,6 +63,6 @@ def make_plan(settings: Settings, benchmark: Benchmark) -> Plan:
     grid = Grid(select(benchmark, settings, taxonomy), all_setups, settings.trials, settings.seed)
     if grid.cells_by_mode.get("solo") == 0:
         raise InputError("solo mode has nothing to play: it needs neutral among the emotions, and tasks with a ticket")
-    _check_environments(benchmark, grid)
+    _check_environments(benchmark, grid, settings.domains not in (None, ("all",)))
     recorded = {role: [identity(player) for player in players[role]] for role in ROLES}
     return Plan(settings, benchmark, taxonomy, grid, describe(settings, grid, recorded, benchmark, taxonomy))

@@ -121,3 +121,17 @@ def test_the_audit_names_tasks_that_idleness_passes_or_whose_gold_actions_fail(c
     assert "nothing: the idle agent passes" in outcome.err
     assert "broken: a gold action fails" in outcome.err
     assert "price" not in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--domains", "hire", "--policy-form", "manual,workflow"], "workflow"),
+        (["--domains", "hire", "--mode", "default,solo"], "solo mode has nothing to play"),
+        (["--domains", "hire,locks", "--mode", "solo"], "nothing to play in hire"),
+    ],
+)
+def test_a_dry_run_refuses_a_policy_form_or_mode_that_a_domain_lacks(cli, bikes_path, flags, message):
+    outcome = cli("run", "--official", bikes_path, "--agent", "a", "--simulator", "b", "--dry-run", *flags)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert message in outcome.err

@@ -165,7 +165,9 @@ def task(name, actions, basis=("DB",), facts=None, judged=None, history=None, lo
         ticket="A lock is stuck." if locked else None,
         user_tools=user_tools,
         initial_state=Model(
-            initialization_data=None, initialization_actions=["lock"] if locked else None, message_history=history
+            initialization_data=None,
+            initialization_actions=[Model(env_type="user", func_name="lock", arguments={})] if locked else None,
+            message_history=history,
         ),
         evaluation_criteria=Model(
             actions=actions, reward_basis=[Check[kind] for kind in basis], communicate_info=facts, nl_assertions=judged
