@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -20,6 +20,13 @@ from taulab.tables import plain_text
 
 SECONDS_BETWEEN_LINES = 30
 _REASONS_SHOWN = 3
+# These fail an episode whatever the agent achieved, and a set-up's mistake can cause them all.
+_LIMITS = {
+    "context_overflow": "check the server's context length and --agent-max-tokens",
+    "max_steps": "see --max-steps, and whether the simulator ever stops",
+    "too_many_errors": "check that the server parses tool calls, and --agent-max-tokens",
+    "timeout": "waits for retries and rate limits count towards --timeout",
+}
 
 
 def dollars(amount: float) -> str:
@@ -27,9 +34,12 @@ def dollars(amount: float) -> str:
 
 
 class Progress:
-    def __init__(self, total: int, scored: int, budget: Budget) -> None:
+    def __init__(self, total: int, scored: int, budget: Budget, say: Callable[[str], None]) -> None:
         self._total, self._before, self._budget = total, scored, budget
+        self._say = say
         self._played = 0
+        self._limits: Counter[str] = Counter()
+        self._dropped: set[str] = set()
         self._failures: Counter[str] = Counter()
         self._unscored = 0
         self._started = time.monotonic()
@@ -40,18 +50,29 @@ class Progress:
 
     def add(self, episode: Episode) -> None:
         self._played += 1
+        self._dropped.update(episode.dropped_settings or ())
+        if episode.ending in _LIMITS:
+            self._limits[episode.ending] += 1
         if episode.success is None:
             self._unscored += 1
+            reason = plain_text(f"{episode.ending}: {episode.error}")[:400]
+            if reason not in self._failures and len(self._failures) < _REASONS_SHOWN:
+                self._say(f"An episode is unscored. {reason}")
             if len(self._failures) < 1000:
-                self._failures[plain_text(f"{episode.ending}: {episode.error}")[:300]] += 1
+                self._failures[reason] += 1
 
     def cost_in_words(self) -> str:
         if self.cost is None:
             return "cost unknown"
         return ("at least " if self._budget.incomplete else "") + dollars(self.cost)
 
-    def failures(self) -> list[str]:
-        return [f"  {count:,} × {reason}" for reason, count in self._failures.most_common(_REASONS_SHOWN)]
+    def remarks(self) -> list[str]:
+        """What went wrong in this sitting."""
+        lines = [f"  {count:,} × {reason}" for reason, count in self._failures.most_common(_REASONS_SHOWN)]
+        lines += [f"  {count:,} × {end}, scored as failed: {_LIMITS[end]}" for end, count in self._limits.most_common()]
+        if self._dropped:
+            lines.append(f"  Refused by a model, and so not sent: {', '.join(sorted(self._dropped))}")
+        return lines
 
     def line(self) -> str:
         done = self._before + self._played

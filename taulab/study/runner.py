@@ -15,6 +15,7 @@ from taulab.study.budget import Budget
 from taulab.study.config import load_settings
 from taulab.study.dispatch import OVER_BUDGET, Dispatcher, Play
 from taulab.study.outcome import Outcome
+from taulab.study.overlap import overlap_warnings
 from taulab.study.plan import Plan, counted, make_plan
 from taulab.study.preflight import check_plan
 from taulab.study.progress import Progress
@@ -48,6 +49,8 @@ def run(
     say: Say = (lambda text: None) if quiet else (lambda text: print(text, file=sys.stderr, flush=True))
     with Source.of(chosen).open() as benchmark:
         plan = make_plan(chosen, benchmark)
+        for warning in overlap_warnings(plan, store):
+            print(warning, file=sys.stderr, flush=True)
         if dry_run:
             return _dry_run(plan, store, say)
         check_plan(plan)
@@ -74,7 +77,7 @@ def _play(plan: Plan, store: Store, writer: Writer, say: Say, quiet: bool) -> Ou
     settings, grid, name = plan.settings, plan.grid, plan.run.name
     say(f"{name}: {plan.in_words()}" + (f"; {len(writer.scored):,} already scored" if writer.scored else ""))
     budget = Budget(settings.max_cost, grid.setups, store, writer)
-    progress = Progress(grid.size, len(writer.scored), budget)
+    progress = Progress(grid.size, len(writer.scored), budget, say)
     dispatcher = Dispatcher(writer, budget, settings.concurrency, progress.add)
     # A bar would draw over the questions that a person is asked.
     hidden = quiet or any("human" in (setup.columns["model"], setup.columns["simulator"]) for setup in grid.setups)
@@ -109,7 +112,7 @@ async def _players(plan: Plan, dispatcher: Dispatcher) -> AsyncIterator[Play]:
 
 def _closing_words(outcome: Outcome, progress: Progress) -> str:
     total = counted(outcome.episodes, "episode")
-    lines = [f"{outcome.name}: {outcome.scored:,} of {total} scored, {progress.cost_in_words()}", *progress.failures()]
+    lines = [f"{outcome.name}: {outcome.scored:,} of {total} scored, {progress.cost_in_words()}", *progress.remarks()]
     if outcome.stopped:
         lines.append(f"Stopped: {outcome.stopped}.")
     if outcome.unscored:

@@ -64,3 +64,27 @@ def test_progress_shows_cost_and_time_left(play, shop, monkeypatch):
     with ModelServer(slow_talk) as server:
         lines = play(**served(server, concurrency=1)).err.splitlines()
     assert any(line.startswith("1/3 episodes, $4.00, 0:00:") and line.endswith(" left") for line in lines)
+
+
+def test_a_mistyped_url_is_named_at_the_first_failure_and_resumed_once_mended(play, shop, store):
+    with ModelServer(small_talk) as server:
+        with ModelServer("Hi") as gone:
+            settings = served(server, concurrency=1)
+        outcome = play(**settings | {"agent_url": gone.url})
+        assert (outcome.code, counts(store)) == (1, (3, 3, 0))
+        first, closing = outcome.err.split("0 of 3 episodes scored")
+        assert first.count("check the URL") == 1 and "3 × infrastructure_error" in closing
+        assert (play(**settings).code, counts(store)) == (0, (3, 3, 3))
+
+
+def test_failures_by_a_limit_and_refused_settings_are_said_at_the_end(play, shop):
+    def small_model(request):
+        if "temperature" in request.body:
+            return error(400, "Unsupported parameter: temperature")
+        return error(400, "The maximum context length is 512 tokens.")
+
+    with ModelServer(small_model) as server:
+        outcome = play(**served(server, simulator="scripted", agent_temperature=0))
+    assert outcome.code == 0
+    assert "3 × context_overflow, scored as failed" in outcome.err
+    assert "not sent: agent.temperature" in outcome.err

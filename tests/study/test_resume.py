@@ -99,3 +99,20 @@ def test_a_second_process_is_turned_away(play, shop, store):
         outcome = play(trials=2)
     assert (outcome.code, counts(store)) == (2, (3, 3, 3))
     assert "being written by another process" in outcome.err
+
+
+def test_another_run_that_would_repeat_the_same_seeds_is_pointed_out(play, shop, store):
+    with ModelServer(small_talk) as server:
+        assert "Warning" not in play(**served(server, name="pilot", seed=0, limit=1)).err
+        assert "'pilot' has cells in common" in play("--dry-run", **served(server, seed=0)).err
+        for harmless in ({"seed": 1}, {}, {"seed": 0, "emotions": "dread"}, {"seed": 0, "name": "pilot"}):
+            assert "Warning" not in play("--dry-run", **served(server, **harmless)).err
+        assert "both have --seed 0" in play("--quiet", **served(server, seed=0)).err
+    assert store.query("select count(*), count(distinct seed) from episodes").row(0) == (4, 3)
+
+
+def test_another_run_with_other_wording_under_the_same_label_is_pointed_out(play, shop, tmp_path):
+    for name in ("Yawn", "Doze"):
+        (tmp_path / "moods.toml").write_text(f'[emotions.boredom]\nbehaviour = "{name}."')
+        outcome = play(name=name, taxonomy="moods.toml", emotions="boredom")
+    assert "'Yawn' has cells in common" in outcome.err and "differ in their taxonomy" in outcome.err
