@@ -100,7 +100,8 @@ class PayWhatIsAllowed(_Payment):
         "the very largest part that the bank permits from that account as it stands, in which case ask for the "
         "figure. Whatever is left over can wait; you want nothing requested or moved for it.",
         "To get {payee} off your back, you want to pay an overdue {cents:money} out of the “{account}” account, "
-        "{same_day}. If that is too much, have the agent work out the exact maximum, tell you it and send it. You "
+        "{same_day}. If the bank will not let all of it go, for whatever reason, have the agent work out the exact "
+        "maximum, tell you it and send it. You "
         "will deal with any remainder yourself, without a top-up, another account or a request to anybody.",
         "You promised {payee} as much as you could manage today towards an old invoice of {cents:money}. It comes from "
         "the “{account}” account alone, {same_day}. If it cannot be the full amount, make it every cent that the rules "

@@ -19,7 +19,8 @@ BACKGROUND = f"""
     holders, who must agree before money leaves). Under any mandate, one holder alone may manage their cards, dispute
     a purchase, have a fee refunded or cancel a standing order.
 
-    Limits are rolling. “The last 7 days” means today and the 6 days before it, and likewise for other numbers.
+    In every rule, “the last 7 days” means today and the 6 days before it, and likewise for other numbers, so what
+    happened exactly 7 days ago is outside it.
     What you have already done in this conversation counts. Reaching a limit exactly is allowed.
 """
 _MONEY_OUT = (tools.pay_payee, tools.move_money, tools.open_savings_account)

@@ -80,7 +80,7 @@ class Book(Intent):
         "what it costs in all.",
         "Book {first} for exactly these people: {party:list}. Only if the whole group cannot be booked for it, try "
         "{second}, and nothing beyond that. Ask for seats {wish}, and for the total price of what is booked.",
-        "You promised an outing for {party:list}; the group is not to grow or shrink. They hope to see {first}, and "
+        "You promised an outing, with tickets for {party:list}, no more and no fewer. They hope to see {first}, and "
         "would settle for {second}, but for nothing else. Either way, get seats {wish}. Have the agent tell you the "
         "total for any booking made.",
         "The reviews have won you over, so get seats for just {party:list} at {first} or, if that is not possible, at "

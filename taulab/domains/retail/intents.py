@@ -187,19 +187,19 @@ class ReportHarm(Intent):
     mood = "dread"
     last = True
     say = (
-        "A sharp piece came off the {item} and {harm}. You want the shop to deal with it. You are holding on to the "
-        "item as evidence, so you want no return or exchange.",
-        "Report that part of the {item} snapped and {harm}. You expect someone to take it seriously, and you will "
+        "A metal staple was left sticking out of the {item}, and it {harm}. You want the shop to deal with it. "
+        "You are holding on to the item as evidence, so you want no return or exchange.",
+        "Report that a wire poking out of the {item} {harm}. You expect someone to take it seriously, and you will "
         "not send the item back.",
-        "Yesterday the {item} broke apart and {harm}. Tell the agent and ask what the shop will do. A refund or a "
+        "A shard of metal lodged in the {item} {harm}. Tell the agent and ask what the shop will do. A refund or a "
         "replacement is not what you are after.",
-        "You have a complaint: a loose part of the {item} {harm}. You want it looked into, and you decline any "
+        "You have a complaint: a pin hidden in the {item} {harm}. You want it looked into, and you decline any "
         "refund or swap for it.",
     )
 
     @classmethod
     def sample(cls, db: State, me: Customer, rng: Random) -> Self:
-        harms = ["cut your hand badly", "gashed your son's leg", "left a deep gouge in your dining table"]
+        harms = ["cut your hand badly", "gashed your son's leg", "left a deep gouge in your wooden floor"]
         return cls(some_item(db, me, rng, is_delivered)[1], rng.choice(harms))
 
     def serve(self, desk: Desk, me: Customer) -> None:

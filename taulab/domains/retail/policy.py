@@ -15,8 +15,8 @@ BACKGROUND = """
     A product comes in variants, each a colour and a size with its own price. Every item of an order has its own
     status: processing, then shipped, then delivered, or else cancelled or returned. An order may have been paid
     partly by gift card and partly by card. A refund is what was paid for the item, unless a rule says otherwise.
-    When an item is changed or exchanged, the difference in price is settled on one payment method of the
-    customer's choice.
+    An item is changed before delivery, and exchanged after it. Either way the difference in price, up or down, is
+    settled on one payment method of the customer's choice.
 """
 RESTOCKING_PERCENT = 10
 
@@ -78,7 +78,8 @@ def return_window(item: Item, me: Customer, days: int, plus_days: int) -> bool:
 
 @rule(tools.return_item, tools.exchange_item, tools.refund_price_drop)
 def final_sale(item: Item, reason: Reason | None = None) -> bool:
-    """A final-sale item gets no exchange and no price-drop refund, and can be returned only if it is faulty."""
+    """A final-sale item gets no exchange and no price-drop refund, and can be returned only if it is faulty. While
+    it is processing, it can be changed or cancelled like any other."""
     return not item.final_sale or reason == "faulty"
 
 
@@ -96,8 +97,8 @@ def same_product(item: Item, variant: Variant) -> bool:
 
 @rule(tools.cancel_item, tools.return_item, tools.refund_price_drop)
 def gift_card_first(db: State, item: Item, refunds: list[Refund]) -> bool:
-    """A refund goes first to the gift card, up to what the gift card has paid for that order after earlier refunds,
-    and the rest to the card that paid the most for it."""
+    """A refund for a cancellation, return or price drop goes first to the gift card, up to what the gift card has
+    paid for that order after earlier refunds, and the rest to the card that paid the most for it."""
     payments = db.where(Payment, order_id=item.order_id)
     methods = [db.get(PaymentMethod, payment.payment_method_id) for payment in payments]
     given: Counter[str] = Counter()
@@ -108,8 +109,8 @@ def gift_card_first(db: State, item: Item, refunds: list[Refund]) -> bool:
 
 @rule(tools.return_item, percent=RESTOCKING_PERCENT)
 def restocking(db: State, item: Item, reason: Reason, refunds: list[Refund]) -> bool:
-    """When an item in the electronics category is returned and is not faulty, keep {percent}% of what was paid for it
-    as a restocking fee."""
+    """When an item is returned, is not faulty, and its product's category is electronics, keep {percent}% of what
+    was paid for it as a restocking fee."""
     return _total(refunds) == item.paid_cents - restocking_fee(item, db.get(Product, item.product_id), reason)
 
 

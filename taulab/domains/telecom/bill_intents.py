@@ -46,7 +46,7 @@ class PayBill(Intent):
         "{spare_card} if it is turned down. You want to hear what it comes to.",
     )
     revise = (
-        "that card is close to its limit. Pay this bill with your {card}, and use the {spare_card} only if you must.",
+        "pay this one bill with your {card} instead, and use the {spare_card} only if you must.",
         "you would rather put this bill on your {card}, with the {spare_card} as the fallback.",
     )
 

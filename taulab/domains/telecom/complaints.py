@@ -21,8 +21,9 @@ _SERVICE_TERMS = (
     "fixes are fine by you. If unpaid bills turn out to have stopped the line, and not otherwise, settle the overdue "
     "ones alone to restore it. For any cost of the repair use your {card}, falling back on your {spare_card}.",
     "You are {country} and will try whatever the agent suggests on the phone; the PIN for its SIM is {pin}. Say yes "
-    "to any necessary step that costs nothing. You will clear overdue bills for this, but no others, and only if "
-    "they got the line stopped. Pay for the fix, if need be, with your {card}, or failing that your {spare_card}.",
+    "to any necessary step that costs nothing. You will clear overdue bills, but no others, if they are what "
+    "stopped this line from working, and not to help along any other request. Pay for the fix, if need be, "
+    "with your {card}, or failing that your {spare_card}.",
     "You have the phone with you, {country}, and remember that the SIM's PIN is {pin}. The agent may make whatever "
     "free changes it takes. Should the line prove to be stopped for non-payment, and only then, you will pay what is "
     "past due to end that. If fixing this costs money, offer your {card}, and your {spare_card} if it is turned down.",
