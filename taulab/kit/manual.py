@@ -23,7 +23,9 @@ def write_policy(domain: Domain, form: str = "manual") -> str:
         forms = ", ".join(domain.procedures)
         raise InputError(f"The {domain.name} policy has no {form!r} form. It has: {forms}.")
     now = day(domain.now, weekday=True, year=True)
-    now += f", {clock(domain.now)}" if isinstance(domain.now, datetime) else ""
+    now += (
+        f", {clock(domain.now)}, and the clock stands still while you talk" if isinstance(domain.now, datetime) else ""
+    )
     rules = (f"{n}. {fill(r.sentence, r.limits)}" for n, r in enumerate(domain.rules.values(), start=1))
     sections = (
         f"It is now {now}.",

@@ -179,7 +179,7 @@ class Rebook(_Move):
         "The app shows trouble with a flight of your {trip}. Ask to travel on {day:weekday}, the "
         "whole party together: of the allowed options, {preference}. {haggles}. Any charge goes on {paying}, and you "
         "want to hear its total. A refund is no use to you.",
-        "Your {trip} is not going to run as planned, and cancelling is out of the question. Get the booking moved to "
+        "Your {trip} is delayed or called off, and giving it up is out of the question. Get the booking moved to "
         "{preference}, out of what can be booked on {day:weekday}. {haggles}. If it costs anything, use {paying} "
         "and have the agent tell you how much in all.",
         "You woke up to an alert that your {trip} is disrupted. For {day:weekday}, you want all its travellers put on "

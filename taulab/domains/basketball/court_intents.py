@@ -121,8 +121,8 @@ class MovePractice(Intent):
         "court and for as long, at the latest start that fits. If it cannot be moved there, leave it as it is.",
         "Your existing {practice} clashes with a wedding. Have it shifted to {day:weekday}, same court and length, "
         "starting as late as possible. If that is refused, keep it, and book nothing in its place.",
-        "Ask to reschedule the {practice} you booked earlier to {day:weekday}. Your players work late, so take the "
-        "last start that the same court has for the same length. If the answer is no, it stays where it is.",
+        "You have already booked the {practice}; ask to move it to {day:weekday}. Your players work late, so "
+        "take the last start that the same court has for the same length. If the answer is no, it stays where it is.",
         "You reserved the wrong day for your {practice}: it should be {day:weekday}, in the latest slot of the same "
         "length on that court. If you cannot simply move it, you will use it as booked.",
     )

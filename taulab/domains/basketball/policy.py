@@ -25,7 +25,8 @@ BACKGROUND = """
     negative without any consequence. The Spring Cup is open to every team, and is separate from the playoffs.
 
     The regular season is over. No tool shows the standings: work out a team's place in its division from the
-    recorded scores, which stand until they are corrected. A win earns 2 league points, a loss 1 and a loss by forfeit
+    recorded scores. They stand until corrected, and you never propose a correction: the captain must raise that game.
+    A win earns 2 league points, a loss 1 and a loss by forfeit
     0. Teams level on league points are ranked by wins in the games among all of those level teams. Any still level
     are ranked by points scored minus points conceded over the whole season, then by points scored, then by the
     lower team id. A forfeit counts as a 20-0 game throughout. In the playoffs, seed 1 meets seed 4 and seed 2 meets

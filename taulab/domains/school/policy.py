@@ -130,7 +130,7 @@ def waitlist_room(section: Section, longest: int) -> bool:
 @rule(tools.elect_pass_fail)
 def pass_fail(db: State, student: Student, course: Course) -> bool:
     """A student may be enrolled in only one pass/fail course at a time, and cannot choose that grading for a course
-    that their major requires."""
+    that their major, as it stands at that moment, requires."""
     used = any(entry.enrollment.pass_fail for entry in record_of(db, student).classes())
     return not used and course.id not in db.get(Major, student.major_id).required_course_ids
 

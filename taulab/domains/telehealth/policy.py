@@ -28,7 +28,8 @@ BACKGROUND = f"""
     reviews, and recording medicines and allergies) and *records* (lab results and the home state).
 
     A medicine is *active* until it is stopped, and for {care.WASHOUT_DAYS} days after, the last of them included,
-    wherever it was got. When a customer reports a new medicine or allergy, record it before you judge a refill.
+    wherever it was got. When a customer reports a new medicine or allergy, record it before you judge a refill,
+    provided that they may manage that patient's medicines.
 """
 _BOOKINGS = (tools.book_appointment, tools.reschedule_appointment)
 _FOR_A_PATIENT = (

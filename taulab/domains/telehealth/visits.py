@@ -112,7 +112,7 @@ class MoveVisit(Intent):
         "that move or no change at all.",
     )
     revise = (
-        "move it to {day:weekday} instead, choosing the slot in the same way.",
+        "move it to {day:weekday} instead, with the same limits on the time of day and the same way of choosing.",
         "on reflection {day:weekday} is the day you need; the rest stands.",
     )
 
