@@ -45,6 +45,8 @@ class Model(Record):
     def _plain_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
+        if re.search(r",\s*https?://", url):
+            raise ValueError("must be one URL. To give each model its own, use a table for each in a TOML file")
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("must start with http:// or https://, as in http://localhost:8000/v1")

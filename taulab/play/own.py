@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import math
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cache
@@ -54,7 +55,11 @@ def _load(location: str, attribute: str) -> Player:
     if not hasattr(module, attribute):
         raise InputError(f"{location} has no {attribute!r}.")
     found = getattr(module, attribute)
-    return check_player(found() if isinstance(found, type) else found)
+    try:
+        player = found() if isinstance(found, type) else found
+    except TypeError as error:
+        raise InputError(f"{location}: {attribute}() failed: {error}. Name an instance in place of it.") from error
+    return check_player(player)
 
 
 def _import_module(name: str) -> ModuleType:
@@ -69,7 +74,10 @@ def _import_file(path: str) -> ModuleType:
     if spec is None or spec.loader is None or not Path(path).is_file():
         raise InputError(f"{path}: no such file.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except (SyntaxError, ImportError) as error:
+        raise InputError(f"{path} cannot be loaded: {error}") from error
     return module
 
 
@@ -91,7 +99,10 @@ class OwnSource:
             answer = {"content": answer}
         if not isinstance(answer, Mapping) or not answer.keys() & {"content", "tool_calls"}:
             raise InputError(f"{self._player.name}.reply() must give text, or a message with content or tool_calls.")
-        meter.add(read_tokens(answer.get("usage")), answer.get("cost"))
+        cost = answer.get("cost")
+        if cost is not None and not (isinstance(cost, int | float) and 0 <= cost < math.inf):
+            raise InputError(f"{self._player.name}.reply() gave the cost {cost!r}. Give a number of dollars, or None.")
+        meter.add(read_tokens(answer.get("usage")), cost)
         return read_message(answer)
 
     async def _call(self, function: Callable[..., Any], *arguments: object) -> Any:

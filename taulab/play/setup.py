@@ -61,6 +61,8 @@ class Setup:
         for name, choices in _CHOICES.items():
             _require(name, getattr(self, name), choices)
         settled = {"agent_strategy": _canonical_strategy(self.agent_strategy)}
+        if self.player("assistant").name == NOBODY:
+            raise InputError("No agent is called 'none'. For one that does nothing, name scripted:idle.")
         if self.mode == "solo":
             settled |= _WITHOUT_USER
         elif HUMAN in (self.user_strategy, self.player("user").name):

@@ -145,3 +145,19 @@ def test_an_own_players_outage_is_null_and_its_bug_is_not_hidden():
         play(failing(ZeroDivisionError()))
     with pytest.raises(InputError, match="must give text"):
         play(reciting(42))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def reply(:", r"mine.py cannot be loaded.*line 1"),
+        ("import no_such_package", "mine.py cannot be loaded: No module named"),
+        ("class Mine:\n def __init__(self, key): ...", "Name an instance"),
+        ("class Mine:\n name = 'm'\n def reply(*_): return {'content': 'No.', 'cost': '0.01'}", "number of dollars"),
+        ("class Mine:\n name = 'm'\n def reply(*_): return {'content': 'No.', 'cost': float('nan')}", "the cost nan"),
+    ],
+)
+def test_a_mistake_in_ones_own_player_is_named(tmp_path, code, message):
+    (tmp_path / "mine.py").write_text(code)
+    with pytest.raises(InputError, match=message):
+        play(f"python:{tmp_path}/mine.py:Mine")
