@@ -106,7 +106,8 @@ def _read(path: Path) -> dict[str, Any]:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("cp1252")
-    return tomllib.loads(text)
+    # No-break spaces come with pasted text, and would reach the simulator.
+    return tomllib.loads(re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _parse(path: Path, default_levels: Mapping[str, Mapping[str, Trait]]) -> Taxonomy:

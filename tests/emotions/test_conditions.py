@@ -147,3 +147,10 @@ def test_a_bad_taxonomy_names_the_file_and_the_cause(tmp_path, text, message):
         path.write_text(text)
     with pytest.raises(EmotionError, match=f"mine.toml: .*{message}"):
         load_taxonomy(path)
+
+
+@pytest.mark.parametrize(("plain", "saved"), [("\n", "\r"), (" ", "\N{NO-BREAK SPACE}")])
+def test_a_pasted_taxonomy_reads_as_a_typed_one(tmp_path, plain, saved):
+    (tmp_path / "typed.toml").write_bytes(OWN.encode())
+    (tmp_path / "pasted.toml").write_bytes(OWN.replace(plain, saved).encode())
+    assert load_taxonomy(tmp_path / "pasted.toml").digest == load_taxonomy(tmp_path / "typed.toml").digest

@@ -117,3 +117,11 @@ def test_telecom_through_litellm_on_two_servers(cli):
     }
     early = explain.simulator_checks("runs").filter(measure="stop_with_text", arm="emotional")
     assert dict(early.select("simulator", "estimate").rows()) == {"openai/steady": 0, "openai/touchy": 1}
+
+
+def test_a_taxonomy_of_ones_own_reaches_the_simulator(play, cli, shop, tmp_path):
+    (tmp_path / "moods.toml").write_text('[emotions.boredom]\nbehaviour = "Yawn often."')
+    with ModelServer(shop_players(lambda request: "Yawn often." in request.text)) as server:
+        play(**served(server, limit=1, taxonomy="moods.toml", emotions="neutral,boredom"))
+    (row,) = cli("compare", "--on", "emotion", "--baseline", "neutral", "--format", "json").rows
+    assert (row["level"], row["difference"]) == ("boredom", -1)
