@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import zip_longest
 from typing import Any
 
 from taulab.core.digest import canonical_json
@@ -161,8 +162,20 @@ def write_differences(writes: Writes) -> Iterator[tuple[str, str, str | None, st
 
     for action, call in writes.mismatched:
         for name in differing(action, call):
-            yield action.name, name, text(action.arguments.get(name)), text(call.arguments.get(name))
+            for path, expected, actual in _leaves(name, action.arguments.get(name), call.arguments.get(name)):
+                yield action.name, path, text(expected), text(actual)
     for action in writes.missing:
         yield action.name, "(the call)", text(action.arguments), None
     for call in writes.extra:
         yield call.name, "(the call)", None, text(call.arguments)
+
+
+def _leaves(path: str, expected: Any, actual: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for key in {**expected, **actual}:
+            yield from _leaves(f"{path}.{key}", expected.get(key), actual.get(key))
+    elif isinstance(expected, list) and isinstance(actual, list):
+        for place, pair in enumerate(zip_longest(expected, actual)):
+            yield from _leaves(f"{path}[{place}]", *pair)
+    elif _form(expected) != _form(actual):
+        yield path, expected, actual

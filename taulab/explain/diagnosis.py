@@ -10,6 +10,7 @@ from taulab.explain import speech
 from taulab.explain.failures import classify
 from taulab.explain.subsets import KEY_SCHEMA, require_episodes, with_columns
 from taulab.results import Results
+from taulab.store.rows import well_formed
 
 COLUMNS = {
     "failure": pl.String,
@@ -35,7 +36,7 @@ def _measures(episode: Episode) -> tuple[str | int | None, ...]:
     return (
         failure.kind if failure else None,
         # The evidence quotes a model's JSON, which can spell half a surrogate pair.
-        failure.evidence.encode(errors="replace").decode() if failure else None,
+        well_formed(failure.evidence) if failure else None,
         speech.follow_up_questions(episode),
         None if said is None else len(said.split()),
         None if invented is None else len(invented),

@@ -19,10 +19,10 @@ _SPEAKERS = {"system": "System prompt", "assistant": "Agent", "user": "User"}
 def dossier(episode: Episode, answers: Answers) -> Json:
     failure, labels = classify(episode), answers.labels(episode)
     outcome = {True: "Passed", False: "Failed", None: "Not scored"}[episode.success]
-    details = [f"reward {episode.reward:g}"] * (episode.reward is not None) + [f"ending {episode.ending or 'unknown'}"]
+    reward = "unknown" if episode.reward is None else f"{episode.reward:g}"
     return {
         "success": episode.success,
-        "outcome": f"{outcome} ({', '.join(details)})",
+        "outcome": f"{outcome} (reward {reward}, ending {episode.ending or 'unknown'})",
         "caution": f"A {episode.origin} episode, not a model result."
         if episode.origin in ("scripted", "synthetic")
         else None,

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StrictBool, ValidationEr
 
 from taulab.core.episode import Episode
 from taulab.core.messages import Message
+from taulab.store.rows import well_formed
 
 _LONGEST_RESULT = 4_000
 _LONGEST_ANSWER = 20_000
@@ -111,8 +112,8 @@ def read_answer(topic: str, answer: str) -> dict[str, Any] | None:
     verdicts = {}
     for found in _objects(answer[-_LONGEST_ANSWER:]):
         try:
-            verdict = _ANSWERS[topic].model_validate(found).model_dump()
-        except ValidationError:
+            verdict = _ANSWERS[topic].model_validate(well_formed(found)).model_dump()
+        except (ValidationError, RecursionError):
             continue
         verdicts[tuple(value for name, value in verdict.items() if not name.endswith("_reason"))] = verdict
     return next(iter(verdicts.values())) if len(verdicts) == 1 else None

@@ -20,14 +20,15 @@ from taulab.stats import AnalysisError
 By = str | Sequence[str] | None
 WITH_A_USER = "mode is distinct from 'solo'"
 ALPHA = 0.05
-_CONDUCT = {"tool_calls": "tool_calls", "follow_up_questions": "follow_up_questions"}
+# A store reads an added column as text when all of it is null, hence the casts.
+_CONDUCT = {"tool_calls": "tool_calls", "follow_up_questions": "follow_up_questions::integer"}
 _SIMULATOR = {
     "turns": "user_turns",
-    "words": "user_words",
+    "words": "user_words::integer",
     "abandonment": "ending = 'user_unsatisfied'",
     "step_cap": "ending = 'max_steps'",
     "stop_with_text": "stop_with_text",
-    "invented_id": "user_invented_ids > 0",
+    "invented_id": "user_invented_ids::integer > 0",
 }
 
 

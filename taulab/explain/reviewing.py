@@ -25,8 +25,8 @@ _QUESTIONS_PER_BATCH, _ANSWERS_PER_FILE = 512, 32
 _EMPATHIC = 4
 _MEASURES = {
     **{f"fault: {party}": f"fault = '{party}'" for party in ("agent", "user", "task")},
-    "simulator_error": "simulator_error",
-    "empathy": "empathy",
+    "simulator_error": "simulator_error::boolean",
+    "empathy": "empathy::integer",
 }
 
 

@@ -135,7 +135,7 @@ def _build(
 
     # The kernel loads its libraries while the episodes are read, and runs each notebook while the last one's figures
     # are converted.
-    with folder.staging(out) as staged, running_kernel() as kernel, ThreadPoolExecutor(1) as converter:
+    with folder.staging(out) as staged, running_kernel(staged) as kernel, ThreadPoolExecutor(1) as converter:
         store, final_store = str(runs or staged / _STORE), str(runs or out / _STORE)
         doubts = load(store) if load else []
         scopes = _open(store, where, needed=any("runs" in book.defaults and book.is_shipped for book in notebooks))

@@ -90,7 +90,7 @@ def _add_outputs(document: Document, cell: nbformat.NotebookNode) -> None:
 
 def _without_skipped(parts: list[Part]) -> list[Part]:
     """The index lists the benchmarks that have a finding; the page also says why the others have none."""
-    following = [part["kind"] for part in parts[1:]] + [""]
+    following = [*(part["kind"] for part in parts), ""][1:]
     return [
         part
         for part, after in zip(parts, following, strict=True)

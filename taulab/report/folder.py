@@ -14,6 +14,8 @@ from pathlib import Path
 from taulab.core.errors import InputError
 
 MANIFEST = ".taulab-report.json"
+FOLDER_VARIABLE = "TAULAB_REPORT_FOLDER"
+"""In a report's kernel, this environment variable names the folder whose files will lie beside the pages."""
 
 
 def slug(text: str) -> str:

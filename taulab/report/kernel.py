@@ -3,6 +3,7 @@
 import copy
 import json
 import logging
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 
+from taulab.report.folder import FOLDER_VARIABLE
 from taulab.report.notebooks import Notebook
 
 NAME = "python3"
@@ -53,15 +55,15 @@ class Failure:
 class Kernel:
     """One process for many notebooks, since importing the libraries takes longer than most pages do."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, report: Path) -> None:
+        self._folder, self._report = folder, report.resolve()
         specs = KernelSpecManager(kernel_dirs=[str(write_kernel_spec(folder))])
         # Sockets in a private folder, where the system has them, keep other users of the machine out.
         sockets = {} if sys.platform == "win32" or len(str(folder)) > 80 else {"transport": "ipc", "ip": f"{folder}/s"}
         self._manager = AsyncKernelManager(kernel_name=NAME, kernel_spec_manager=specs, **sockets)
 
     def start(self) -> None:
-        run_sync(self._manager.start_kernel)()
+        run_sync(self._manager.start_kernel)(env={**os.environ, FOLDER_VARIABLE: str(self._report)})
 
     def stop(self) -> None:
         if self._manager.has_kernel:
@@ -122,9 +124,9 @@ def _tidy(node: nbformat.NotebookNode) -> int | None:
 
 
 @contextmanager
-def running_kernel() -> Iterator[Kernel]:
+def running_kernel(report: Path) -> Iterator[Kernel]:
     with tempfile.TemporaryDirectory(prefix="taulab-") as folder:
-        kernel = Kernel(Path(folder))
+        kernel = Kernel(Path(folder), report)
         try:
             kernel.start()
             yield kernel

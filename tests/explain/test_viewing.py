@@ -38,6 +38,15 @@ def test_show_defuses_control_characters(cli):
     assert "not a model result" in out
 
 
+def test_show_sets_calls_against_the_reference_field_by_field(cli):
+    gold = [{"name": "set_trip", "arguments": {"legs": [{"day": 1, "to": "X"}]}, "writes": True}]
+    call = ("set_trip", {"legs": [{"day": 2, "to": "X"}]}, "ok")
+    stored("runs", [episode("e", "Hi", call, success=False, reward=None, expected_actions=gold)])
+    out = cli("show", "e").out
+    assert "set_trip, legs[0].day\n    expected  1\n    actual    2\n\n" in out
+    assert "reward unknown" in out and "fields are not recorded" in out
+
+
 def test_show_finds_one_episode_or_says_why_not(cli):
     stored("runs", [episode("1", "first"), episode("10", "tenth"), episode("11", "eleventh")])
     stored("runs", [episode("10", "again")], name="rerun")
@@ -134,3 +143,19 @@ def test_without_transcripts_each_page_is_one_sentence(tmp_path):
     for name in PAGES:
         (said,) = {(part["kind"], part["text"]) for part in run_notebook(name, runs=runs)}
         assert said[0] == "skipped" and "no transcripts" in said[1]
+
+
+ODD = {
+    "solo only": {"mode": "solo", "success": False},
+    "no instruction": {"instruction": None, "expected_actions": None, "success": False, **ANGRY},
+    "never scored": {"success": None, "ending": "infrastructure_error"},
+}
+
+
+@pytest.mark.parametrize("case", ODD)
+def test_odd_episodes_give_a_finding_or_a_reason(case, tmp_path):
+    runs = stored(tmp_path, [episode("e", "Hi", ("set_x", {"x_id": "\ud800"}, "ok"), "No.", **ODD[case])])
+    for name in PAGES:
+        parts = run_notebook(name, runs=runs)
+        assert next(part["kind"] for part in parts if part["kind"] != "scope") in ("finding", "skipped"), name
+        assert "None" not in findings(parts).split(), name

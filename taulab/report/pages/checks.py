@@ -8,7 +8,7 @@ from taulab import charts, explain
 from taulab.report import words
 from taulab.report.blocks import Block, Figure, Finding, Limits, NotApplicable, Table
 from taulab.report.pages.common import estimated, keys
-from taulab.report.pages.transcripts import diagnosed, origin_limits, require_transcripts
+from taulab.report.pages.transcripts import diagnosed, origin_limits, require_a_user
 from taulab.report.scope import Scope, per_scope
 from taulab.stats import AnalysisError
 
@@ -27,16 +27,14 @@ def _by(scope: Scope) -> list[str]:
 
 @per_scope
 def _measures(scope: Scope) -> pl.DataFrame:
-    require_transcripts(scope)
-    if not scope.with_a_user.size["scored"]:
-        raise NotApplicable("No scored episode has a user: solo mode has none.")
+    require_a_user(scope)
     return explain.simulator_checks(diagnosed(scope), _by(scope))
 
 
 @per_scope
 def _separation(scope: Scope) -> pl.DataFrame:
     """Each family against the neutral user, or with no neutral user the families against each other."""
-    require_transcripts(scope)
+    require_a_user(scope)
     users = scope.with_a_user
     if "emotional" not in users.levels("arm"):
         raise NotApplicable("No episode has an emotion to look for.")

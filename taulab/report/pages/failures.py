@@ -8,7 +8,14 @@ from taulab import charts, explain
 from taulab.report import words
 from taulab.report.blocks import Block, Figure, Finding, Limits, Table
 from taulab.report.pages.common import estimated, keys
-from taulab.report.pages.transcripts import diagnosed, origin_limits, require_both_arms, require_transcripts, spelt
+from taulab.report.pages.transcripts import (
+    diagnosed,
+    origin_limits,
+    require_a_user,
+    require_both_arms,
+    require_transcripts,
+    spelt,
+)
 from taulab.report.scope import Scope, per_scope
 
 _RULES_DRAWN = 12
@@ -110,6 +117,7 @@ def _changes(
 
 
 def conduct(scope: Scope) -> Iterator[Block]:
+    require_a_user(scope)
     by = scope.with_a_user.by()
     table = estimated(explain.agent_conduct(diagnosed(scope), by), "estimate", "No calls or questions are counted.")
     table = table.with_columns(spelt("measure"))
@@ -126,11 +134,11 @@ def conduct(scope: Scope) -> Iterator[Block]:
 
 
 def odds(scope: Scope) -> Iterator[Block]:
-    require_transcripts(scope)
+    require_a_user(scope)
     by = scope.with_a_user.by(without=["arm"])
     table = scope.with_a_user.results.emotion_model(by)
     table = table.with_columns(label=pl.format("{}: {} against {}", spelt("term"), "level", "reference"))
-    fitted = estimated(table, "odds_ratio", str(table["note"][0]))
+    fitted = estimated(table, "odds_ratio", f"No odds ratio can be estimated. {table['note'][0]}")
     logged = fitted.with_columns(pl.col("odds_ratio", "low", "high").log())
     chart = charts.intervals(
         logged,

@@ -52,7 +52,7 @@ def labels(scope: Scope) -> Iterator[Block]:
             "Mean (model-labelled)": words.with_interval(write=words.number),
             "Episodes": "episodes",
         }
-        yield Table("labels", table, f"Shares as fractions, and empathy from 1 to 5; {mark}.", by, shown)
+        yield Table("labels", table, f"Means over tasks: shares, and empathy from 1 to 5; {mark}.", by, shown)
 
 
 def empathy(scope: Scope) -> Iterator[Block]:

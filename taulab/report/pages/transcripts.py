@@ -10,12 +10,12 @@ from taulab import explain
 from taulab.explain.subsets import has_transcripts
 from taulab.report import words
 from taulab.report.blocks import Block, Finding, Html, Limits, NotApplicable
+from taulab.report.folder import FOLDER_VARIABLE
 from taulab.report.pages.common import require_positive
 from taulab.report.scope import Scope, per_scope
 from taulab.results import Results
 
-_REPORT_FOLDER = "TAULAB_REPORT_FOLDER"
-NONE_STORED = "These episodes have scores but no transcripts; play a run, or import result files that hold them."
+_NONE_STORED = "These episodes have scores but no transcripts; play a run, or import result files that hold them."
 
 
 @per_scope
@@ -25,7 +25,7 @@ def _has_transcripts(scope: Scope) -> bool:
 
 def require_transcripts(scope: Scope) -> None:
     if not _has_transcripts(scope):
-        raise NotApplicable(NONE_STORED)
+        raise NotApplicable(_NONE_STORED)
 
 
 @per_scope
@@ -34,8 +34,14 @@ def diagnosed(scope: Scope) -> Results:
     return explain.diagnose(scope.results)
 
 
-def require_both_arms(scope: Scope) -> None:
+def require_a_user(scope: Scope) -> None:
     require_transcripts(scope)
+    if not scope.with_a_user.size["scored"]:
+        raise NotApplicable("No scored episode has a user: solo mode has none.")
+
+
+def require_both_arms(scope: Scope) -> None:
+    require_a_user(scope)
     if len(scope.with_a_user.levels("arm")) < 2:
         raise NotApplicable("There is no neutral and emotional arm to compare; play both, as `taulab run` does.")
 
@@ -67,6 +73,6 @@ def finding(scope: Scope) -> Iterator[Block]:
 def viewer(scope: Scope, *, embedded: int = 2_000) -> Iterator[Block]:
     require_positive(embedded=embedded)
     require_transcripts(scope)
-    shown, report = explain.view(scope.results, limit=embedded), os.environ.get(_REPORT_FOLDER)
+    shown, report = explain.view(scope.results, limit=embedded), os.environ.get(FOLDER_VARIABLE)
     beside = Path(report) / f"transcripts-{scope.slug}" if report and shown.episodes > embedded else None
     yield Html(shown.markup(beside))
