@@ -1,0 +1,1 @@
+"""Everything that needs the `train` extra. Import these modules only after `prepare_libraries`."""

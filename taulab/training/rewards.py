@@ -1,0 +1,63 @@
+"""A reward that also counts how the agent got there."""
+
+from collections.abc import Sequence
+
+from pydantic import ConfigDict, Field
+
+from taulab.core.digest import canonical_json
+from taulab.core.episode import Episode
+from taulab.core.messages import Message, Record
+from taulab.play.text import json_object
+
+
+class Shaping(Record):
+    """What a success earns, and what each fault costs."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    success: float = Field(default=1.0, ge=0)
+    violation: float = Field(default=0.5, ge=0)
+    """For each time that a rule is broken."""
+    walk_away: float = Field(default=1.0, ge=0)
+    wasted_turn: float = Field(default=0.02, ge=0)
+    max_waste: float = Field(default=0.2, ge=0)
+    """The most that wasted turns cost together, so that a clumsy success still beats giving up."""
+
+    def parts(self, episode: Episode) -> dict[str, float] | None:
+        """The reward's signed terms. None if the episode was not scored, or lacks what a weighted term needs."""
+        needed = [(self.violation, episode.violations), (self.walk_away, episode.ending)]
+        needed.append((self.wasted_turn, episode.messages))
+        if episode.success is None or any(weight and known is None for weight, known in needed):
+            return None
+        return {
+            "success": self.success * episode.success,
+            "violations": 0 - self.violation * len(episode.violations or ()),
+            "walk_away": 0 - self.walk_away * (episode.ending == "user_unsatisfied"),
+            "wasted_turns": 0 - min(self.wasted_turn * wasted_turns(episode.messages or ()), self.max_waste),
+        }
+
+    def reward(self, episode: Episode) -> float | None:
+        parts = self.parts(episode)
+        return None if parts is None else round(sum(parts.values()), 12)
+
+
+def wasted_turns(messages: Sequence[Message]) -> int:
+    """The agent's turns in which every call fails or gives what it gave before, or that repeat its last words."""
+    wasted, last_words = 0, None
+    learnt: set[tuple[str, str, str | None]] = set()
+    for position, message in enumerate(messages):
+        if message.role != "assistant":
+            continue
+        if not message.tool_calls:
+            wasted += message.content == last_words
+            last_words = message.content
+            continue
+        results = messages[position + 1 : position + 1 + len(message.tool_calls)]
+        answers = {
+            (call.name, canonical_json(json_object(call.arguments)), result.content)
+            for call, result in zip(message.tool_calls, results, strict=False)
+            if not result.error
+        }
+        wasted += answers <= learnt
+        learnt |= answers
+    return wasted
