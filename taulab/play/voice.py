@@ -24,14 +24,24 @@ _TAKES_AN_OBJECT = re.compile(
     r"|remind|reach|get|seat|take|keep|show|call|quote)(s|d|ed|ing)?",
     re.IGNORECASE,
 )
+# A subject is followed by its verb, and an object by none.
+_FOLLOWS_AN_OBJECT = re.compile(r"[.;:?!]|$| (?:up|an?|the|to|by|in|on|out|off|back|for|about|that|with|from|at)\b")
+_SEVERAL = re.compile(
+    r"\b(two|three|four|five|six|seven|eight|nine|\d|both|all|each|one|none|any|rest) $", re.IGNORECASE
+)
 # Orders that the instruction gives the customer, at the start of a sentence or of its main clause.
 _ORDER = re.compile(
     r"(?P<lead>^|[.;!?] |\b(?:If|When|Once|Should|Whatever|Otherwise)\b[^.;!?\n,]{0,200}, )"
-    r"(?P<verb>(?i:ask (?=what|how|whether|which|when|why|where|if)|ask for |ask to "
+    r"(?P<verb>(?i:ask (?=what|how|whether|which|when|why|where|if|its|the (?!agent))|ask for |ask to |find out "
     r"|(?:ask|accept|agree|take|keep|insist|settle|decline|refuse|drop|pay|choose|say|mention) ))",
     re.MULTILINE,
 )
-_SPOKEN_ORDERS = {"ask ": "please tell me ", "ask for ": "I'd like ", "ask to ": "I'd like to "}
+_SPOKEN_ORDERS = {
+    "ask ": "please tell me ",
+    "find out ": "please tell me ",
+    "ask for ": "I'd like ",
+    "ask to ": "I'd like to ",
+}
 
 
 def first_person(instruction: str) -> str:
@@ -49,6 +59,8 @@ def _swap(match: re.Match[str]) -> str:
     before, word = match["before"], match["you"]
     if word is None:
         return match[0]
-    plain = "me" if before and _TAKES_AN_OBJECT.fullmatch(before) else "I"
+    is_object = before and (_TAKES_AN_OBJECT.fullmatch(before) or _FOLLOWS_AN_OBJECT.match(match.string, match.end()))
+    several = before == "of" and _SEVERAL.search(match.string[max(match.start() - 8, 0) : match.start()])
+    plain = "us" if several else "me" if is_object else "I"
     swapped = _FORMS.get(word.lower().replace("’", "'"), plain)
     return (f"{before} " if before else "") + (swapped[0].upper() + swapped[1:] if word[0].isupper() else swapped)
