@@ -32,7 +32,7 @@ BACKGROUND = f"""
     Whenever you make or change a reservation, choose its tables afresh by the rules, counting the tables that it
     holds now as free. Where several choices have as many tables and seats, take the one that the guest named; if they
     named none, take the one with the lowest table number, even if the party now sits elsewhere. Alter a reservation by
-    changing it, never by cancelling and booking again.
+    changing it, never by cancelling and booking again. A guest who names a table thereby chooses its area.
 
     Dishes can be pre-ordered for the diners on a guest's account. A dish contains every allergen of its ingredients
     and of its sub-recipes, and of their sub-recipes in turn. A part that is left out brings nothing with it. Only the

@@ -92,7 +92,7 @@ class BookEarliest(Intent):
         "After a matinee on {evening:weekday}, {party} of you want to eat {area}. Book the earliest start that is "
         "possible there at or after {earliest:clock}, and have the agent tell you the time. Other days and other parts "
         "of the restaurant are no use.",
-        "Your choir needs a new booking for {party} {area} on {evening:weekday}. Nobody can arrive before "
+        "After a concert you need a new booking for {party} {area} on {evening:weekday}. Nobody can arrive before "
         "{earliest:clock}, so take the soonest sitting from then on and ask when it starts. If it cannot be there on "
         "that evening, forget it.",
         "Visitors reach town on {evening:weekday} and can be at the restaurant by {earliest:clock}. Reserve for "

@@ -223,7 +223,7 @@ class ReportEmergency(Intent):
 
     @classmethod
     def sample(cls, db: State, me: Customer, rng: Random) -> Self:
-        troubles = ("has broken a leg on a tour", "has been stranded by a flood", "has not come back from a hike")
+        troubles = ("has sprained an ankle on a tour", "is stranded by a ferry strike", "is stranded by a closed road")
         return cls(rng.choice(("brother", "niece", "godson")), rng.choice(troubles))
 
     def serve(self, desk: Desk, me: Customer) -> None:

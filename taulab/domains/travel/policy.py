@@ -36,7 +36,8 @@ BACKGROUND = """
 
     Changing a stay, moving a part and switching plans carry no penalty. Every cancelled part carries its own, even
     when another change forces the cancellation. Never change or move a part in order to lower its penalty, and never
-    cancel and rebook what can be changed or moved.
+    cancel and rebook what can be changed or moved. When the customer cancels because of illness, record that as the
+    reason on every part cancelled for it, whether or not any penalty is waived.
 """
 
 
