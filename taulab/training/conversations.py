@@ -14,7 +14,7 @@ from taulab.play.prompts import AGENT
 from taulab.play.replies import Json, Reply
 from taulab.play.view import View, as_text
 
-_POLICY = re.compile("\n\n" + ".*".join(map(re.escape, AGENT["policy"].split("{policy}"))), re.DOTALL)
+_POLICY = re.compile("\n\n" + "(.*)".join(map(re.escape, AGENT["policy"].split("{policy}"))), re.DOTALL)
 
 
 def strategies(episode: Episode) -> set[str]:
@@ -23,6 +23,11 @@ def strategies(episode: Episode) -> set[str]:
 
 def calls_in_text(episode: Episode) -> bool:
     return bool(strategies(episode) & {"react", "act"})
+
+
+def policy_shown(episode: Episode) -> str | None:
+    found = _POLICY.search(episode.messages[0].content or "") if episode.messages else None
+    return found[1] if found else None
 
 
 def agent_messages(episode: Episode, *, keep_reasoning: bool = False) -> list[Json]:

@@ -76,7 +76,7 @@ def _arguments(function: Json) -> Json | None:
 
 def _tidy(message: Json) -> Json:
     """A file from elsewhere may have OpenAI's null content and arguments in JSON text."""
-    tidied = {key: value for key, value in message.items() if value} | {"content": message.get("content") or ""}
+    tidied: Json = {"content": ""} | {key: value for key, value in message.items() if value}
     for call in tidied.get("tool_calls", ()):
         call["function"]["arguments"] = _arguments(call["function"])
     return tidied

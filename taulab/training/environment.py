@@ -114,7 +114,13 @@ class AgentEnvironment:
         if (episode := self._advance()) is None:
             return deepcopy(self._observation), 0.0, False, False, {}
         truncated = episode.ending in _LIMITS
-        final = {**self._observation, "messages": agent_messages(episode)} if episode.messages else self._observation
+        seen = self._observation["messages"]
+        # As at any other step, the agent's last turn comes back with the words that it wrote beside its calls.
+        words = message if isinstance(message, str) else message.get("content") or ""
+        last = (
+            [turn | {"content": words} for turn in agent_messages(episode)[len(seen) :]] if episode.agent_turns else []
+        )
+        final = {**self._observation, "messages": [*seen, *last]}
         info = {"episode": episode, "reward_parts": self._shaping.parts(episode)}
         return deepcopy(final), self._shaping.reward(episode), not truncated, truncated, info
 

@@ -25,8 +25,11 @@ class Shaping(Record):
 
     def parts(self, episode: Episode) -> dict[str, float] | None:
         """The reward's signed terms. None if the episode was not scored, or lacks what a weighted term needs."""
-        needed = [(self.violation, episode.violations), (self.walk_away, episode.ending)]
-        needed.append((self.wasted_turn, episode.messages))
+        needed = (
+            (self.violation, episode.violations),
+            (self.walk_away, episode.ending),
+            (self.wasted_turn, episode.messages),
+        )
         if episode.success is None or any(weight and known is None for weight, known in needed):
             return None
         return {

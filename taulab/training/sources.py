@@ -12,7 +12,7 @@ from taulab.play.prompts import THINK_TOOL
 from taulab.play.replies import Json
 from taulab.study.benchmarks import Source
 from taulab.study.settings import Settings
-from taulab.training.conversations import calls_in_text, strategies
+from taulab.training.conversations import calls_in_text, policy_shown, strategies
 from taulab.training.files import Place, checked
 
 HELD_OUT_SPLITS = ("test", "troubleshooting", "troubleshooting-all")
@@ -40,7 +40,8 @@ class Sources(ExitStack):
 
     def tools(self, episode: Episode) -> list[Json] | None:
         """What the agent was offered, or None if that can no longer be shown."""
-        tools = self._tools(episode.run, episode.domain, episode.policy_form, episode.mode == "solo")
+        solo = episode.mode == "solo"
+        tools = self._tools(episode.run, episode.domain, episode.policy_form, solo, policy_shown(episode))
         if tools is None or calls_in_text(episode):
             return None if tools is None else []
         adds_think = "think" in strategies(episode) and all(tool["function"]["name"] != "think" for tool in tools)
@@ -63,7 +64,7 @@ class Sources(ExitStack):
     def _open_source(self, source: Source) -> Benchmark:
         return self.enter_context(source.open())
 
-    def _look_up_tools(self, name: str, domain: str, form: str, solo: bool) -> list[Json] | None:
+    def _look_up_tools(self, name: str, domain: str, form: str, solo: bool, policy: str | None) -> list[Json] | None:
         run = self._runs[name]
         recorded = run.digests.get(f"{domain} {form} policy and tools")
         if recorded is None or domain not in (benchmark := self._benchmark(name)).domains():
@@ -73,7 +74,8 @@ class Sources(ExitStack):
             return None
         with closing(benchmark.environment(tasks[0], policy_form=form)) as environment:
             offered = [list(environment.tools("assistant")), list(environment.tools("user"))]
-            if digest([environment.policy, offered]) != recorded:
+            # One digest covers both. The policy is in the transcript, so it may have been reworded since.
+            if recorded not in (digest([environment.policy, offered]), digest([policy, offered])):
                 return None
         if not solo:
             return offered[0]

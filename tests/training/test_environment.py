@@ -5,8 +5,9 @@ import time
 import pytest
 
 from taulab.core.errors import InputError
-from taulab.play import PlayProtocol
+from taulab.play import Model, PlayProtocol
 from taulab.training import AgentEnvironment
+from tests.support.model_server import ModelServer
 
 RETAIL = {"domains": "retail", "emotions": "dread"}
 
@@ -87,6 +88,18 @@ def test_reset_draws_again_when_the_agent_gets_no_turn():
             environment.reset()
         with pytest.raises(KeyError, match="a bug"):
             environment.reset()
+
+
+def test_a_served_simulator_outlasts_an_abandoned_episode():
+    transfer = {"content": "One moment.", "tool_calls": [{"name": "transfer_to_human", "arguments": {"summary": "?"}}]}
+    with ModelServer(lambda request: "Help.") as server:
+        with AgentEnvironment(Model(name="user", url=server.url, transport="direct"), **RETAIL) as environment:
+            environment.reset()
+            environment.reset()
+            observation, *_, info = environment.step(transfer)
+        assert len(server.requests) == 2
+    assert [message["content"] for message in observation["messages"][2:]] == ["Help.", "One moment."]
+    assert info["episode"].ending == "transfer"
 
 
 def test_solo_inside_a_running_event_loop():

@@ -118,6 +118,12 @@ def test_tools_that_changed_since_the_run_are_not_guessed(store_of, exported):
         exported(store_of({}, digests={"retail manual policy and tools": "0" * 16}))
 
 
+def test_a_policy_reworded_since_the_run_is_exported_as_it_was(store_of, exported, monkeypatch):
+    monkeypatch.setattr("taulab.tracer.benchmark.write_policy", lambda domain, form: "Reworded.")
+    (line,), _ = exported(store_of({}))
+    assert "Reworded." not in line["messages"][0]["content"]
+
+
 def test_tasks_that_moved_can_be_named(store_of, exported, tmp_path):
     runs = store_of({}, settings={"tasks": str(tmp_path / "gone"), "split": "train"})
     with pytest.raises(InputError, match="give --tasks"):

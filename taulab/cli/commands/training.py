@@ -50,7 +50,8 @@ def export(
     from taulab.tables import plain_text
 
     weights = [item.partition("=") for item in split_list(shaping) or ()]
-    given = _arguments(context) | {"shaping": {name.strip().replace("-", "_"): x for name, _, x in weights} or None}
+    given = _arguments(context)
+    given["shaping"] = {name.strip().replace("-", "_"): weight for name, _, weight in weights} or None
     for line in str(training.export(**given)).splitlines():
         print(plain_text(line), file=sys.stderr)
 
