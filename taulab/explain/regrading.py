@@ -73,7 +73,7 @@ def regrade(
     results = taulab.results.open(runs)
     require_episodes(results)
     named: dict[str, Any] = {"tasks": tasks and str(tasks), "official": official and str(official)}
-    source = Source.of(Settings.model_construct(**named, domain_file=[str(path) for path in domain_files]))
+    source = Source.of(Settings.model_construct(**named, domain_file=tuple(map(str, domain_files))))
     replayed, skipped, rows = 0, Counter[str](), []
     earlier: list[dict[str, Any]] = []
     updates: dict[tuple[str, str], dict[str, Any]] = {}
