@@ -6,7 +6,7 @@ from random import Random
 from typing import Self
 
 from taulab.domains.airline import terms, tools
-from taulab.domains.airline.intents import give_up
+from taulab.domains.airline.cancellations import give_up
 from taulab.domains.airline.lookups import (
     PREFERENCES,
     Paying,
