@@ -103,7 +103,7 @@ def evaluate(
     exposure = pl.when(pl.col("domain").is_in(trained_on)).then(pl.lit("seen")).otherwise(pl.lit("unseen"))
     frame = pl.DataFrame(rows).with_columns(exposure=exposure if trained_on else pl.lit("all"))
     for name, count in frame.filter("cut_short").group_by("model", maintain_order=True).len().rows():
-        say(f"Warning: {count:,} replies of {name} reached --max-new-tokens, and are judged as far as they got.")
+        say(f"Warning: {name} reached --max-new-tokens at {count:,} of its points, judged as far as it got.")
     taught = {name: "+".join(r.card.counts["origin"]) if r and r.card else None for name, r in records.items()}
     return Evaluation(gains(frame, taught), frame)
 
