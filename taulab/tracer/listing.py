@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from taulab.core.digest import canonical_json
 from taulab.core.environment import Benchmark
 from taulab.core.errors import InputError
 from taulab.core.facts import spoken
@@ -29,7 +30,7 @@ def list_tasks(benchmark: Benchmark, *, domains: Sequence[str] | None = None, sp
             "task_id": task.id,
             "split": task.split,
             "instruction": task.instruction,
-            "actions": [action.model_dump_json(exclude_none=True) for action in task.actions],
+            "actions": [a.model_dump() | {"arguments": canonical_json(a.arguments)} for a in task.actions],
             "writes": sum(bool(action.writes) for action in task.actions),
             "facts": [spoken(fact) for fact in task.facts],
             "intents": task.intents,
@@ -42,8 +43,9 @@ def list_tasks(benchmark: Benchmark, *, domains: Sequence[str] | None = None, sp
         }
         for task in tasks
     ]
-    lists = dict.fromkeys(("actions", "facts", "intents", "refusals", "faults", "traps"), pl.List(pl.String))
-    return pl.DataFrame(rows, schema_overrides={**lists, "customer": pl.String})
+    lists = dict.fromkeys(("facts", "intents", "refusals", "faults", "traps"), pl.List(pl.String))
+    action = pl.Struct({"name": pl.String, "arguments": pl.String, "caller": pl.String, "writes": pl.Boolean})
+    return pl.DataFrame(rows, schema_overrides={**lists, "actions": pl.List(action), "customer": pl.String})
 
 
 def find_task(

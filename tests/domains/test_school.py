@@ -30,9 +30,9 @@ ROWS = {
     "grade": Grade("G", "S", "BASE", "Base", "Fall 2030", "C"),
     "enrollment": Enrollment("S-NOW", "S", "now", "enrolled"),
 }
-ENROLL = ("enroll", {"student_id": "S", "section_id": "next"})
+ENROLL = ("enroll_student", {"student_id": "S", "section_id": "next"})
 WAIT = ("join_waitlist", ENROLL[1])
-ADD_LAB = ("enroll", {"student_id": "S", "section_id": "lab"})
+ADD_LAB = ("enroll_student", {"student_id": "S", "section_id": "lab"})
 DROP = ("drop_course", {"student_id": "S", "course_id": "NOW"})
 WITHDRAW, PASS_FAIL = ("withdraw_from_course", DROP[1]), ("elect_pass_fail", DROP[1])
 REPLACE = ("swap_enrollment", DROP[1] | {"section_id": "next"})
@@ -110,9 +110,9 @@ def test_each_rule_on_both_sides_of_its_limit(rule, call, allowed, forbidden):
 
 
 def test_only_the_students_own_record_may_change():
-    assert broken(after(changes={"wanted": {"prerequisites": ()}}), ("enroll", ENROLL[1] | {"student_id": "F"})) == [
-        "own_record"
-    ]
+    assert broken(
+        after(changes={"wanted": {"prerequisites": ()}}), ("enroll_student", ENROLL[1] | {"student_id": "F"})
+    ) == ["own_record"]
 
 
 def test_a_swap_is_judged_without_the_seat_given_up():

@@ -48,7 +48,8 @@ def test_a_plain_effect_survives_a_correction_over_many_rows():
     assert resampling.Resampler().p_value(np.linspace(0.1, 1, 100), np.zeros(100, int)) < 1e-12
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+# A few cases and not a property test, since statsmodels runs the garbage collector on every call.
+@pytest.mark.parametrize("p", [[0.3], [0.04, 0.0, 0.01, 0.04, 1.0, 0.012], np.random.default_rng(0).random(40) ** 6])
 def test_holm_is_that_of_statsmodels_and_skips_missing_tests(p):
     adjusted = resampling.holm(np.array([np.nan, *p]))
     assert np.isnan(adjusted[0]) and adjusted[1:] == pytest.approx(multipletests(p, method="holm")[1])

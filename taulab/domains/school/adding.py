@@ -27,7 +27,7 @@ from taulab.kit import Description, Desk, Intent, Reject, State, choose
 class AddSection(Intent):
     course: Description
     instructor: str
-    goal = tools.enroll
+    goal = tools.enroll_student
     mood = "anxiety"
     say = (
         "A friend raves about {instructor}, so you want to add {course} in that professor's section. If you cannot "
@@ -57,13 +57,15 @@ class AddSection(Intent):
 
     def serve(self, desk: Desk, me: Student) -> None:
         read_record(desk, me)
-        desk.attempt(tools.enroll, student_id=me.id, section_id=find_section(desk, self.course, self.instructor).id)
+        desk.attempt(
+            tools.enroll_student, student_id=me.id, section_id=find_section(desk, self.course, self.instructor).id
+        )
 
 
 class FitCourse(Intent):
     course: Description
     early: bool
-    goal = tools.enroll
+    goal = tools.enroll_student
     mood = "nervousness"
     sequential = True
     phrases = {"early": TIMES_OF_DAY}
@@ -92,13 +94,13 @@ class FitCourse(Intent):
     def serve(self, desk: Desk, me: Student) -> None:
         read_record(desk, me)
         sections = sections_of(desk, find_course(desk, self.course))
-        take_first_allowed(desk, tools.enroll, sections, self.early, student_id=me.id)
+        take_first_allowed(desk, tools.enroll_student, sections, self.early, student_id=me.id)
 
 
 class WorkToward(Intent):
     target: Description
     early: bool
-    goal = tools.enroll
+    goal = tools.enroll_student
     mood = "discouragement"
     phrases = {"early": TIMES_OF_DAY}
     say = (
@@ -135,7 +137,7 @@ class WorkToward(Intent):
         target = find_course(desk, self.target)
         missing = still_to_pass(target, passed, lambda code: desk.call(tools.get_course, course_id=code).course)
         step = desk.only(missing, lambda course: not unmet(course, passed))
-        take_first_allowed(desk, tools.enroll, sections_of(desk, step), self.early, student_id=me.id)
+        take_first_allowed(desk, tools.enroll_student, sections_of(desk, step), self.early, student_id=me.id)
         desk.tell(f"the number of courses still to pass before {self.target}", len(missing))
         desk.tell(f"the title of the next course toward {self.target}", step.title)
 
@@ -143,7 +145,7 @@ class WorkToward(Intent):
 class AddRequirement(Intent):
     major: str
     early: bool
-    goal = tools.enroll
+    goal = tools.enroll_student
     mood = "dread"
     phrases = {"early": TIMES_OF_DAY}
     say = (
@@ -175,7 +177,7 @@ class AddRequirement(Intent):
         needed = [code for code in major.required_course_ids if code not in record.settled()]
         offerings = [desk.call(tools.get_course, course_id=code) for code in needed]
         offering = desk.only(offerings, lambda offering: not unmet(offering.course, record.passed()))
-        take_first_allowed(desk, tools.enroll, offering.sections, self.early, student_id=me.id)
+        take_first_allowed(desk, tools.enroll_student, offering.sections, self.early, student_id=me.id)
         desk.tell("the title of the required course", offering.course.title)
 
 
@@ -209,7 +211,7 @@ class SeatOrWaitlist(Intent):
         read_record(desk, me)
         section = find_section(desk, self.course, self.instructor)
         if section.enrolled < section.capacity:
-            desk.attempt(tools.enroll, student_id=me.id, section_id=section.id)
+            desk.attempt(tools.enroll_student, student_id=me.id, section_id=section.id)
         elif place := desk.attempt(tools.join_waitlist, student_id=me.id, section_id=section.id):
             desk.tell(f"the number of students ahead for {self.course}", place.position - 1)
 

@@ -33,7 +33,7 @@ BACKGROUND = f"""
 HOLD_CENTS = 25_000
 ADD_DAYS = 7
 
-_SEATING = (tools.enroll, tools.swap_enrollment)
+_SEATING = (tools.enroll_student, tools.swap_enrollment)
 _JOINING = (*_SEATING, tools.join_waitlist)
 _LEAVING = (tools.drop_course, tools.withdraw_from_course, tools.swap_enrollment)
 
@@ -98,7 +98,7 @@ def scholarship_load(db: State, student: Student, course: Course, least: int, se
     return not student.scholarship or record_of(db, student).credits(without=course) + gained >= least
 
 
-@rule(tools.enroll, *_LEAVING)
+@rule(tools.enroll_student, *_LEAVING)
 def lab_with_lecture(db: State, student: Student, course: Course | None = None, section: Section | None = None) -> bool:
     """A student can be enrolled in a lab only if they have passed, or are enrolled in, the course that it is the lab
     for. So they cannot leave that course while they stay in its lab."""

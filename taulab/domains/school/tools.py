@@ -68,7 +68,7 @@ def list_majors(db: State) -> list[Major]:
 
 
 @write
-def enroll(db: State, student: Student, section: Section) -> Change:
+def enroll_student(db: State, student: Student, section: Section) -> Change:
     """Enroll a student in a section, for a letter grade, and add its tuition to their bill."""
     enrollment = db.put(_new_enrollment(db, student, section))
     return Change(enrollment, _seat(db, student, section, +1))
