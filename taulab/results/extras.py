@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from taulab.results.reduction import cell_key
 from taulab.results.selection import Selection, quote
-from taulab.stats.cells import EMOTION_COLUMNS, OTHER_FACTORS, TASK_COLUMNS
 from taulab.stats.notices import listing, warn
 from taulab.store import EPISODE_COLUMNS
 
@@ -33,11 +33,10 @@ def warn_of_pooled_settings(selection: Selection, dividing: Iterable[str]) -> No
     ]
     if not extras:
         return
-    cell = ", ".join([*map(quote, (*TASK_COLUMNS, *OTHER_FACTORS, *EMOTION_COLUMNS)), *dividing])
     has_one = " OR ".join(f"{quote(name)} IS NOT NULL" for name in extras)
     values = ", ".join(f"{quote(name)} AS value_{number}" for number, name in enumerate(extras))
     sample = selection.query(
-        f"""SELECT hash({cell}) AS cell, {values} FROM episodes WHERE ({has_one}) AND task_id IN (
+        f"""SELECT {cell_key(dividing)} AS cell, {values} FROM episodes WHERE ({has_one}) AND task_id IN (
             SELECT task_id FROM (SELECT DISTINCT run, task_id FROM episodes WHERE {has_one})
             QUALIFY row_number() OVER (PARTITION BY run ORDER BY task_id) <= {_TASKS_PER_RUN})"""
     )

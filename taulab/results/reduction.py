@@ -4,13 +4,22 @@ Grouping millions of cells by twenty columns of text takes gigabytes. So episode
 task and of the set-up, and the few distinct tasks and set-ups are read apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from taulab.core.errors import InputError
 from taulab.results.selection import Selection, literal, quote
-from taulab.stats.cells import KIND, ORIGINS, SETUP_COLUMNS, TASK_COLUMNS, UNREAL_ORIGINS, Cells
+from taulab.stats.cells import (
+    EMOTION_COLUMNS,
+    KIND,
+    ORIGINS,
+    OTHER_FACTORS,
+    SETUP_COLUMNS,
+    TASK_COLUMNS,
+    UNREAL_ORIGINS,
+    Cells,
+)
 
 _MOST_LISTED = 50
 _KIND = f"CASE WHEN origin IN ({', '.join(map(literal, UNREAL_ORIGINS))}) THEN origin END"
@@ -50,6 +59,11 @@ def load_cells(selection: Selection, further: Mapping[str, str], quantity: str |
     setups = _distinct(selection, setup, sample)
     counts = counts.with_columns(setup=_positions(counts["setup"], setups))
     return Cells.from_parts(setups.drop("_hash"), tasks.drop("_hash"), counts)
+
+
+def cell_key(dividing: Iterable[str]) -> str:
+    """SQL that is equal for the episodes of one cell, divided further by these expressions."""
+    return f"hash({', '.join([*map(quote, (*TASK_COLUMNS, *OTHER_FACTORS, *EMOTION_COLUMNS)), *dividing])})"
 
 
 def _hash(columns: Mapping[str, str]) -> str:

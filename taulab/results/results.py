@@ -16,6 +16,7 @@ from taulab.core.errors import InputError
 from taulab.results.aliases import Aliases
 from taulab.results.extras import warn_of_pooled_settings
 from taulab.results.reduction import load_cells
+from taulab.results.seeds import warn_of_shared_seeds
 from taulab.results.selection import Selection, equals, quote
 from taulab.results.usage import with_usage
 from taulab.stats.cells import Cells
@@ -232,6 +233,7 @@ class Results:
         cells = load_cells(self._selection, aliases.sql, quantity, prompts)
         if cells.trials.max() > 1:
             warn_of_pooled_settings(self._selection, aliases.sql.values())
+            warn_of_shared_seeds(self._selection, aliases.sql.values())
         return cells, aliases
 
     def _quantity(self, quantity: str, scored_only: bool) -> tuple[str, bool]:
