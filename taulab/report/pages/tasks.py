@@ -38,7 +38,7 @@ class TaskPage:
 
     def show(self, section: Callable[["TaskPage"], Iterable[Block]]) -> Shown:
         blocks = list(section(self))
-        return Shown(blocks, [to_part(block, suffix="", label=self.benchmark.name, origin=None) for block in blocks])
+        return Shown(blocks, [to_part(block) for block in blocks])
 
 
 def open_tasks(*, folder: str = "", split: str = "test", domain_file: str = "") -> TaskPage:
@@ -71,7 +71,8 @@ def make_up(page: TaskPage) -> Iterator[Block]:
     rows = shares.unpivot(index="domain", variable_name="trait", value_name="share")
     chart = charts.heatmap(rows, label="domain", column="trait", value="share", title="Share of tasks")
     yield Figure("make-up", chart, "The share of each domain's tasks that has each difficulty, in percent.")
-    yield Table("domains", _domains(page), "The size of each domain. Writes are the calls that change the state.")
+    sizes, caption = _domains(page), "The size of each domain. Writes are the calls that change the state."
+    yield Table("domains", sizes, caption, ["domain"], {words.heading(name): name for name in sizes.columns[1:]})
 
 
 def tool_graphs(page: TaskPage) -> Iterator[Block]:
