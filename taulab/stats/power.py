@@ -117,15 +117,17 @@ class _Pilot:
         room_for_noise = available / tasks_per_variance - self.h**2
         reachable = room_for_noise > 0 and available >= _FEWEST_TASKS
         testable = len(self.paired_weights) >= _FEWEST_TASKS
+        # A pilot with no noise at all would claim to detect an effect of 0.
+        known = testable and (self.rerun > 0 or self.h > 0)
         notes = [*self.notes, _FEW_TASKS] if tasks < 100 else self.notes
         return {
             "tasks": tasks,
             "episodes": 2 * tasks * trials,
             "tasks_available": available,
             "trials_needed": max(math.ceil(2 * self.rerun / room_for_noise), 1) if reachable else None,
-            "detectable_effect": self.detectable() if testable else None,
-            "with_double_tasks": self.detectable() / math.sqrt(2) if testable else None,
-            "with_double_trials": self.detectable(more_trials=2) if testable else None,
+            "detectable_effect": self.detectable() if known else None,
+            "with_double_tasks": self.detectable() / math.sqrt(2) if known else None,
+            "with_double_trials": self.detectable(more_trials=2) if known else None,
             "better_buy": "tasks" if self.h > 0 or not testable else "either",
             "rerun": self.rerun,
             "h": self.h,

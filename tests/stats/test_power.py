@@ -25,6 +25,13 @@ def test_the_detectable_effect_needs_the_tasks_and_trials_at_hand():
     assert row["with_double_tasks"] < row["with_double_trials"] < row["detectable_effect"]
 
 
+def test_a_pilot_without_noise_claims_no_detectable_effect():
+    row = only(stats.plan(stack(*(cells([3] * 20, 3, emotion=emotion) for emotion in ("neutral", "dread")))))
+    assert (row["rerun"], row["h"]) == (0, 0)
+    assert row["detectable_effect"] is row["with_double_tasks"] is row["with_double_trials"] is None
+    assert "no rerun noise" in row["note"]
+
+
 def test_no_number_of_trials_makes_up_for_too_few_tasks():
     assert only(stats.plan(PILOT, effect=0.02))["trials_needed"] is None
 
