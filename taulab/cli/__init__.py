@@ -17,6 +17,16 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _list_whole_sentences(app: typer.Typer) -> None:
+    """A listing of commands cuts each description at the end of the line, unless it is given as `short_help`."""
+    for command in app.registered_commands:
+        first_line = (command.callback.__doc__ or "").partition("\n")[0]
+        command.short_help = first_line.partition(". ")[0].removesuffix(".") + "."
+    for group in app.registered_groups:
+        if group.typer_instance is not None:
+            _list_whole_sentences(group.typer_instance)
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -30,6 +40,7 @@ def build_app() -> typer.Typer:
 
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(app)
+    _list_whole_sentences(app)
     return app
 
 
