@@ -98,6 +98,13 @@ def generated(cli, tmp_path):
     return tmp_path / "set" / "library"
 
 
+def test_the_suggested_command_finds_the_generated_tasks(cli, tmp_path):
+    write_library(tmp_path)
+    suggested = cli(*GENERATE, 1).err.split("`")[1].split()[1:]
+    outcome = cli(*suggested, "--agent", "scripted:idle", "--simulator", "scripted", "--dry-run")
+    assert outcome.code == 0 and "× 10 tasks" in outcome.err
+
+
 def test_other_tasks_are_not_overwritten_unasked(cli, generated):
     assert cli(*GENERATE, 1).code == 0
     assert "holds other tasks" in cli(*GENERATE, 2).err

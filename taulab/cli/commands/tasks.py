@@ -153,7 +153,8 @@ def generate_command(
             task_set = reword(task_set, writing, judging)
         task_set.save(folder, overwrite=overwrite)
         print(describe_task_set(task_set), file=sys.stderr)
-    print(f"Wrote {folder}. Play it with `taulab run --tasks {folder}`.", file=sys.stderr)
+    own = f" --domain-file {','.join(map(str, domain_files))}" if domain_files else ""
+    print(f"Wrote {folder}. Play it with `taulab run --tasks {folder}{own}`.", file=sys.stderr)
 
 
 def _consultant(name: str | None, url: str | None, key_env: str | None) -> "Consultant | None":
