@@ -14,3 +14,15 @@ Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep only the ep
 
 def split_list(text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _joined(lists: list[str] | None) -> list[str] | None:
+    return split_list(",".join(lists or ())) or None
+
+
+DomainFiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--domain-file", metavar="FILE.py", callback=_joined, help="A domain of your own. Repeat it, or use commas."
+    ),
+]

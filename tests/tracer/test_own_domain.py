@@ -137,3 +137,14 @@ def test_a_damaged_file_is_refused(cli, generated, damage):
 
 def test_generated_tasks_need_their_domain_file(cli, generated):
     assert "--domain-file" in cli("tasks", "list", "--tasks", "set").err
+
+
+@pytest.mark.parametrize("files", [("a.py,b.py",), ("a.py", "--domain-file", "b.py")])
+def test_several_domain_files_are_given_by_commas_or_by_repeating(cli, tmp_path, files):
+    for name in "ab":
+        write_library(tmp_path, ('"library", now', f'"{name}", now'), name=f"{name}.py")
+    options = ("--domain-file", *files, "--tasks", "set", "--format", "json")
+    assert cli("tasks", "generate", "--seed", 1, "--test", 2, "--out", "set", "--domain-file", *files).code == 0
+    assert {row["domain"] for row in cli("tasks", "list", *options).rows} == {"a", "b"}
+    players = ("--agent", "scripted:idle", "--simulator", "scripted")
+    assert cli("run", "--dry-run", *players, *options).rows[0]["tasks"] == 4

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taulab.cli.options import By, Format, Runs, Where, split_list
+from taulab.cli.options import By, DomainFiles, Format, Runs, Where, split_list
 
 
 def register(app: typer.Typer) -> None:
@@ -29,7 +29,7 @@ def show(
 def regrade(
     where: Where = None,
     tasks: Annotated[str | None, typer.Option(metavar="DIR", help="Generated tasks, in place of the shipped.")] = None,
-    domain_file: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A domain of your own.")] = None,
+    domain_file: DomainFiles = None,
     official: Annotated[str | None, typer.Option(metavar="PATH", help="A peer's installation, for its tasks.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")] = False,
     runs: Runs = "runs",
@@ -38,9 +38,8 @@ def regrade(
     """Grade stored episodes again by replaying their tool calls, with no model call. Lists those that change."""
     from taulab import explain, results, tables
 
-    domain_files = [path for listed in domain_file or () for path in split_list(listed) or ()]
     done = explain.regrade(
-        results.open(runs).where(where), tasks=tasks, domain_files=domain_files, official=official, dry_run=dry_run
+        results.open(runs).where(where), tasks=tasks, domain_files=domain_file or (), official=official, dry_run=dry_run
     )
     if done.changes.height or format != "table":
         print(tables.render_table(done.changes, format), flush=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from taulab.cli.options import DomainFiles
 from taulab.core.errors import InputError
 
 _NEXT_STEP = "Next: taulab play --state {state} [--call 'TOOL name=value']... [--say TEXT]"
@@ -33,7 +34,7 @@ def play(
     emotion: Annotated[str | None, typer.Option(metavar="CONDITION", help="How the user feels.")] = None,
     policy_form: Annotated[str | None, typer.Option(metavar="manual|workflow", help="The form of the policy.")] = None,
     tasks: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder from `taulab tasks generate`.")] = None,
-    domain_file: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A domain of your own.")] = None,
+    domain_file: DomainFiles = None,
 ) -> None:
     """Take the agent's or the user's seat yourself, at the terminal or one step per command."""
     import shlex
@@ -49,7 +50,7 @@ def play(
         "emotion": emotion,
         "policy_form": policy_form,
         "tasks": tasks and str(tasks.absolute()),
-        "domain_files": tuple(str(path.absolute()) for path in domain_file or ()),
+        "domain_files": tuple(str(Path(path).absolute()) for path in domain_file or ()),
     }
     settings = {name: value for name, value in given.items() if value}
     if state is None and (call or say is not None or task is None):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from taulab.cli.options import Format
+from taulab.cli.options import DomainFiles, Format
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -36,7 +36,7 @@ def run(
     quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
     runs: str | None = _option("DIR", "The store of episodes: a folder or an s3:// URL. Default: runs."),
     tasks: str | None = _option("DIR", "A folder from `taulab tasks generate`, in place of the shipped tasks."),
-    domain_file: str | None = _option("FILE.py+", "A domain of your own."),
+    domain_file: DomainFiles = None,
     official: str | None = _option("PATH", "Your install of τ-bench, τ²-bench or τ-Emotion-Bench, to play its tasks."),
     taxonomy: str | None = _option("FILE.toml", "Emotions of your own."),
     mode: str | None = _option("MODE+", "default, solo or oracle-plan."),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from taulab.cli.options import Format, Runs, split_list
+from taulab.cli.options import DomainFiles, Format, Runs, split_list
 
 if TYPE_CHECKING:
     from taulab.core.environment import Benchmark
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 Domains = Annotated[str | None, typer.Option(metavar="NAMES", help="Domains, separated by commas. Default: all.")]
 Split = Annotated[str | None, typer.Option(help="test (the default), train, troubleshooting or troubleshooting-all.")]
 Tasks = Annotated[Path | None, typer.Option(metavar="DIR", help="Generated tasks, in place of those that ship.")]
-DomainFiles = Annotated[
-    list[Path] | None, typer.Option("--domain-file", metavar="FILE", help="A Python file that defines a domain.")
-]
 Official = Annotated[str | None, typer.Option(metavar="PATH", help="Your install of an official benchmark.")]
 Url = Annotated[str | None, typer.Option(metavar="URL", help="That model's OpenAI-compatible server.")]
 KeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The environment variable that holds its key.")]
@@ -29,7 +26,7 @@ tasks_app = typer.Typer(no_args_is_help=True, help="List, show, audit and genera
 
 
 @contextmanager
-def _opened(tasks: Path | None, files: list[Path] | None, official: str | None) -> Iterator[tuple["Benchmark", str]]:
+def _opened(tasks: Path | None, files: list[str] | None, official: str | None) -> Iterator[tuple["Benchmark", str]]:
     """A benchmark and its default split."""
     if official is None:
         from taulab.domains import open_benchmark
@@ -153,7 +150,7 @@ def generate_command(
             task_set = reword(task_set, writing, judging)
         task_set.save(folder, overwrite=overwrite)
         print(describe_task_set(task_set), file=sys.stderr)
-    own = f" --domain-file {','.join(map(str, domain_files))}" if domain_files else ""
+    own = f" --domain-file {','.join(domain_files)}" if domain_files else ""
     print(f"Wrote {folder}. Play it with `taulab run --tasks {folder}{own}`.", file=sys.stderr)
 
 

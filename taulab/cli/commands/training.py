@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from taulab.cli.options import Format, Runs, Where, split_list
+from taulab.cli.options import DomainFiles, Format, Runs, Where, split_list
 
 
 def _option(metavar: str, help: str, default: Any = None) -> Any:
@@ -17,7 +17,6 @@ def _switch(name: str, help: str) -> Any:
 
 
 Tasks = Annotated[str | None, typer.Option(metavar="DIR", help="Where the runs' tasks are now, if they have moved.")]
-DomainFile = Annotated[str | None, typer.Option(metavar="FILE.py", help="Likewise, their domain files.")]
 Official = Annotated[str | None, typer.Option(metavar="PATH", help="Likewise, their install of a peer.")]
 ChatTemplate = Annotated[
     str | None, typer.Option(metavar="NAME|FILE", help="In place of the model's own. qwen2_5 gives SmolLM2 tools.")
@@ -42,7 +41,7 @@ def export(
     shaping: str | None = _option("NAME=X", "Weights of success, violation, walk_away, wasted_turn and max_waste."),
     margin: float = _option("X", "The least difference in shaped reward within a pair.", 0.1),
     tasks: Tasks = None,
-    domain_file: DomainFile = None,
+    domain_file: DomainFiles = None,
     official: Official = None,
 ) -> None:
     """Write the successful episodes of training tasks as JSON Lines for TRL."""
@@ -116,7 +115,7 @@ def evaluate(
     format: Format = "table",
     quiet: Quiet = False,
     tasks: Tasks = None,
-    domain_file: DomainFile = None,
+    domain_file: DomainFiles = None,
     official: Official = None,
 ) -> None:
     """Measure held-out loss and next tool calls on stored test episodes. Needs the train extra."""
@@ -130,7 +129,7 @@ def evaluate(
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
     given = {name: value for name, value in context.params.items() if name not in ("format", "domain_file")}
-    return given | {"domain_files": split_list(context.params["domain_file"]) or ()}
+    return given | {"domain_files": context.params["domain_file"] or ()}
 
 
 def register(app: typer.Typer) -> None:
