@@ -11,11 +11,12 @@ import taulab.results
 from taulab.core.digest import digest
 from taulab.core.episode import FACTORS, NEUTRAL
 from taulab.core.errors import InputError
-from taulab.explain.rates import ALPHA, WITH_A_USER, By, holm
+from taulab.explain.rates import WITH_A_USER, By, holm
 from taulab.explain.speech import user_text
 from taulab.explain.subsets import KEY, KEY_SCHEMA, read_keys
 from taulab.results import Results
 from taulab.stats import AnalysisError
+from taulab.stats.resampling import ALPHA
 
 Ints = npt.NDArray[np.int64]
 Floats = npt.NDArray[np.float64]

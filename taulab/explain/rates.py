@@ -15,11 +15,11 @@ from taulab.explain.diagnosis import diagnose
 from taulab.explain.failures import FAILURE_CLASSES
 from taulab.results import Results
 from taulab.results.selection import literal
-from taulab.stats import AnalysisError
+from taulab.stats import AnalysisError, resampling
+from taulab.stats.resampling import ALPHA
 
 By = str | Sequence[str] | None
 WITH_A_USER = "mode is distinct from 'solo'"
-ALPHA = 0.05
 # A store reads an added column as text when all of it is null, hence the casts.
 _CONDUCT = {"tool_calls": "tool_calls", "follow_up_questions": "follow_up_questions::integer"}
 _SIMULATOR = {
@@ -96,11 +96,7 @@ def heading(table: pl.DataFrame) -> list[str]:
 
 
 def holm(p: pl.Series) -> pl.Series:
-    from statsmodels.stats.multitest import multipletests
-
-    if p.null_count() == len(p):
-        return p
-    return p.clone().scatter(p.is_not_null().arg_true(), multipletests(p.drop_nulls().to_numpy(), method="holm")[1])
+    return pl.Series(p.name, resampling.holm(p.cast(pl.Float64).to_numpy()), nan_to_null=True)
 
 
 @dataclass(frozen=True)
