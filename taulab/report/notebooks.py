@@ -1,7 +1,6 @@
 """Which notebooks there are, and which parameters each takes."""
 
 import ast
-import difflib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
 
 from taulab import shipped
-from taulab.core.errors import InputError
+from taulab.core.errors import InputError, suggestion
 from taulab.report.folder import slug
 from taulab.text import read_text
 
@@ -93,7 +92,7 @@ def choose(arguments: Sequence[str | Path]) -> tuple[list[Notebook], list[Path]]
             continue
         else:
             raise InputError(
-                f"{argument}: no such file or notebook.{_suggestion(name, ours)} The notebooks are {', '.join(ours)}."
+                f"{argument}: no such file or notebook.{suggestion(name, ours)} The notebooks are {', '.join(ours)}."
             )
         if notebook.name in _RESERVED or notebooks.setdefault(notebook.name, notebook).path != notebook.path:
             raise InputError(f"{argument}: the report already has a page named {notebook.name}. Rename the notebook.")
@@ -106,14 +105,9 @@ def check_parameters(notebooks: Sequence[Notebook], given: Mapping[str, Any]) ->
     for name in given:
         if name not in known:
             takes = f"They take {', '.join(known)}." if known else "They have no cell tagged `parameters`."
-            raise InputError(f"No chosen notebook has a parameter {name!r}.{_suggestion(name, known)} {takes}")
+            raise InputError(f"No chosen notebook has a parameter {name!r}.{suggestion(name, known)} {takes}")
     for notebook in notebooks:
         notebook.parameters(given)
-
-
-def _suggestion(name: str, known: Any) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def _typed(name: str, value: Any, default: Any) -> Any:

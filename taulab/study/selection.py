@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from taulab.core.environment import Benchmark
-from taulab.core.errors import InputError
+from taulab.core.errors import InputError, suggestion
 from taulab.core.task import Task
 from taulab.emotions import Condition, Taxonomy, assign, needs_all_tasks
-from taulab.study.settings import Settings, suggestion
+from taulab.study.settings import Settings
 
 SELECTORS = ("split", "domains", "task_ids", "limit", "emotions")
 

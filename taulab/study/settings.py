@@ -3,12 +3,11 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from taulab.core.errors import InputError
+from taulab.core.errors import InputError, suggestion
 from taulab.emotions import DEFAULT_EMOTIONS
 
 T = TypeVar("T")
@@ -146,11 +145,6 @@ class Settings(BaseModel):
     max_cost: Positive | None = None
     workers: Annotated[Count, Field(le=1024)] | None = None
     scheduler: str | None = None
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word, list(known), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def check_keys(keys: Iterable[str], known: Iterable[str], where: str) -> None:
