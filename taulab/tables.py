@@ -15,7 +15,7 @@ import polars as pl
 
 from taulab.core.errors import InputError
 
-__all__ = ["plain_text", "render_table"]
+__all__ = ["latex_text", "plain_text", "render_table"]
 
 # Control characters drive terminals, and the direction marks reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -149,13 +149,13 @@ def _markdown(frame: pl.DataFrame) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, rule, *body])
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     # TeX would set the two hyphens of a flag as a dash.
     return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def _latex(frame: pl.DataFrame) -> str:
-    header, *body = (" & ".join(row) + r" \\" for row in _readable_rows(frame, _latex_text))
+    header, *body = (" & ".join(row) + r" \\" for row in _readable_rows(frame, latex_text))
     columns = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
     return "\n".join(lines)

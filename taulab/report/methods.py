@@ -12,7 +12,7 @@ from taulab.report.document import Document, name_files
 from taulab.report.parts import Part, to_part
 from taulab.report.scope import Scope
 from taulab.report.site import write
-from taulab.tables import render_table
+from taulab.tables import latex_text, plain_text
 
 _STATISTICS = (
     "For a task played n times with c successes under one agent, simulator and emotion condition, pass^k is"
@@ -60,7 +60,7 @@ def write_methods(scopes: Sequence[Scope], where: str, folder: Path) -> Document
     """Save the paragraph as text and LaTeX, and return its page."""
     text = paragraph(scopes, where) if scopes else _STATISTICS
     write(folder / "methods.txt", text + "\n")
-    write(folder / "methods.tex", _latex(text) + "\n")
+    write(folder / "methods.tex", latex_text(plain_text(text)) + "\n")
 
     parts: list[Part] = [
         _prose("<h2>Methods paragraph</h2>"),
@@ -97,8 +97,3 @@ def _runs(scopes: Sequence[Scope]) -> Table:
 
 def _prose(markup: str) -> Part:
     return {"kind": "prose", "markup": markup}
-
-
-def _latex(text: str) -> str:
-    """Escaped as the only cell of a table is."""
-    return render_table(pl.DataFrame({"text": [text]}), "latex").splitlines()[4].removesuffix(r" \\")
