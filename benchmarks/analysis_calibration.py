@@ -30,10 +30,18 @@ def main():
     show("tasks", "task", "emotion", "simulator", "interaction", "rerun")
     for layout, sizes in (LAYOUTS | {"4 × 50": [50] * 4}).items():
         show(layout, *calibration.variance_coverage(sizes, BENCHMARKS, resamples=RESAMPLES).values())
-    show("effect", "trials", "domains", "tasks", "power")
-    for effect, trials, shares in ((0.05, 3, [1]), (0.05, 3, [1, 1, 4]), (0.1, 1, [1]), (0.1, 3, [1]), (0.2, 3, [1])):
-        power = calibration.planned_power(effect, trials, shares, BENCHMARKS, resamples=RESAMPLES)
-        show(effect, trials, ":".join(map(str, shares)), *power)
+    show_power()
+
+
+def show_power():
+    show("effect", "trials", "domains", "tasks", "power", "tasks by the formula", "their power")
+    plans = [(0.05, 3, [1]), *((effect, trials, [1]) for effect in (0.1, 0.15, 0.2, 0.3) for trials in (1, 3, 10))]
+    for effect, trials, shares in (*plans, (0.05, 3, [1, 1, 4]), (0.2, 3, [1, 1, 4])):
+        planned, plain = (
+            calibration.planned_power(effect, trials, shares, BENCHMARKS, column=column, resamples=RESAMPLES)
+            for column in ("tasks", "tasks_by_formula")
+        )
+        show(effect, trials, ":".join(map(str, shares)), *planned, *plain)
 
 
 if __name__ == "__main__":

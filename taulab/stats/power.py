@@ -1,8 +1,9 @@
 """How much must be run to detect a paired difference, with the stored cells as the pilot."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -19,10 +20,14 @@ ASSUMED_H = 0.1
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2) + NormalDist().inv_cdf(0.8)
 # With fewer, the sign-flip test cannot reach p < 0.05.
 _FEWEST_TASKS = 6
-_FEW_TASKS = "Under 100 tasks the exact test has less power than the formula gives it, so plan a few more."
+# Plans of this many tasks get no allowance for the exact test.
+_FORMULA_FROM = 100
+# A plan that is short by this share of its tasks loses about five points of power.
+_SHORTFALL_TO_NOTE = 0.12
+_MOST_TRIALS = 10**6
 PLAN_SCHEMA = {
     "effect": pl.Float64,
-    **dict.fromkeys(["trials", "tasks", "episodes", "tasks_available", "trials_needed"], pl.Int64),
+    **dict.fromkeys(["trials", "tasks", "episodes", "tasks_by_formula", "tasks_available", "trials_needed"], pl.Int64),
     **dict.fromkeys(["detectable_effect", "with_double_tasks", "with_double_trials"], pl.Float64),
     "better_buy": pl.String,
     **dict.fromkeys(["rerun", "h"], pl.Float64),
@@ -42,7 +47,7 @@ def plan(
     """The tasks that detect `effect` at 80% power with `trials` in each arm. `h` is how much it varies over tasks."""
     if not 1e-4 <= abs(effect) <= 1:
         raise AnalysisError(f"The effect is a change in pass^1 from 0.0001 to 1, as 0.05 for 5 points, not {effect}.")
-    if not 1 <= trials <= 10**6 or (h is not None and not 0 <= h <= 1) or weights not in ("domain", "task"):
+    if not 1 <= trials <= _MOST_TRIALS or (h is not None and not 0 <= h <= 1) or weights not in ("domain", "task"):
         raise AnalysisError("trials must be from 1 to a million, h from 0 to 1, and weights domain or task.")
     cells = Cells.of(cells, by).without_task_personas(by or ())
     columns = split_columns(cells, by, OTHER_FACTORS)
@@ -56,11 +61,58 @@ def plan(
         row = {**key, "origin": cells.origin(rows), "effect": effect, "trials": trials}
         scored = rows[cells.trials[rows] > 0]
         if len(scored):
-            results.append(row | _Pilot.of(cells, scored, players, h, weights).advice(effect, trials))
+            results.append(row | _Pilot.of(cells, scored, players, h, weights).advice(abs(effect), trials))
         else:
             results.append(row | {"tasks_available": 0, "note": "No episode was scored."})
     findings.issue()
     return table(cells, columns, results, PLAN_SCHEMA)
+
+
+@dataclass(frozen=True)
+class _Design:
+    """A paired comparison that is yet to be given its number of tasks."""
+
+    rerun: float
+    h: float
+    trials: float
+    imbalance: float
+    """T·Σw²: unequal domains that weigh equally are worth fewer tasks than they hold."""
+
+    @property
+    def _step(self) -> float:
+        """Between the values that a task's difference can take. Without rerun noise, every trial repeats the first."""
+        return 1 / self.trials if self.rerun else 1
+
+    def _normal(self, effect: float, variance: float) -> float:
+        return self.imbalance * (_Z / effect) ** 2 * variance
+
+    def by_formula(self, effect: float) -> float:
+        return self._normal(effect, 2 * self.rerun / self.trials + self.h**2)
+
+    def least(self, effect: float) -> float:
+        """Outcomes are 0 or 1, so an effect brings noise of its own, however steady the pilot was."""
+        return self._normal(effect, effect * (1 - effect) * self._step)
+
+    def for_exact_test(self, effect: float) -> float:
+        """The test estimates its own spread, and its sums move in steps. Both constants are fitted by simulation."""
+        return max(self.by_formula(effect), self.least(effect)) + self.imbalance * (3 + 1.25 * self._step / effect)
+
+    def tasks(self, effect: float) -> float:
+        when_few = min(self.for_exact_test(effect), _FORMULA_FROM)
+        return max(self.by_formula(effect), self.least(effect), when_few, _FEWEST_TASKS)
+
+    def detectable(self, tasks: int) -> float | None:
+        """The least effect that needs no more than these tasks, if any does."""
+        missed, found = 0.0, 1.0
+        for _ in range(50):
+            effect = (missed + found) / 2
+            missed, found = (missed, effect) if self.tasks(effect) <= tasks else (effect, found)
+        return found if self.tasks(found) <= tasks else None
+
+    def trials_needed(self, effect: float, tasks: int) -> int | None:
+        options = range(1, _MOST_TRIALS + 1)
+        place = bisect_left(options, True, key=lambda trials: replace(self, trials=trials).tasks(effect) <= tasks)
+        return options[place] if place < len(options) else None
 
 
 @dataclass(frozen=True)
@@ -82,21 +134,19 @@ class _Pilot:
         notes = []
         everything = _Arm.of(cells, rows, np.zeros_like(players))
         tasks, variances = cells.task_means(rows, rerun_variance(cells.successes[rows], cells.trials[rows]))
-        if len(tasks):
+        # A few stray repeats, as an interrupted run leaves, say too little of the noise.
+        repeated = 2 * len(tasks) >= len(everything.keys)
+        if repeated:
             rerun = float(weigh(tasks) @ variances)
         else:
             rate = float(weigh(everything.keys) @ everything.scores)
             rerun = rate * (1 - rate)
-            notes.append(
-                "With one trial per cell, rerun is taken at its upper bound, so the plan errs on the safe side."
-            )
-        if rerun == 0:
-            notes.append("The pilot shows no rerun noise at all, so the plan is likely too small.")
+            notes.append("Most tasks have one trial per cell, so rerun is taken at its upper bound, on the safe side.")
         usable, noise_factor = everything.keys, 2 * everything.noise_factor
         paired, differences, factors = _two_arms(cells, rows, players)
         if len(paired) > 1:
             usable, noise_factor = paired, factors
-            if h is None and len(tasks):
+            if h is None and repeated:
                 w = weigh(paired)
                 excess = w @ (differences - w @ differences) ** 2 - rerun * (w * (1 - w)) @ factors
                 h = math.sqrt(max(float(excess / (1 - w @ w)), 0))
@@ -106,32 +156,44 @@ class _Pilot:
             notes.append(f"h is assumed to be {ASSUMED_H}: the pilot lacks two emotion arms with repeated trials.")
         return cls(rerun, h, weigh(everything.keys), weigh(usable), noise_factor, notes)
 
-    def detectable(self, *, more_trials: int = 1) -> float:
-        return _Z * math.sqrt(self.paired_weights**2 @ (self.rerun * self.noise_factor / more_trials + self.h**2))
+    def _design(self, weights: Floats, trials: float) -> _Design:
+        return _Design(self.rerun, self.h, trials, len(weights) * float(weights @ weights))
 
     def advice(self, effect: float, trials: int) -> dict[str, Any]:
-        available = len(self.weights)
-        # Unequal domains that weigh equally are worth fewer tasks than they hold.
-        tasks_per_variance = (_Z / effect) ** 2 * available * float(self.weights @ self.weights)
-        tasks = max(math.ceil(tasks_per_variance * (2 * self.rerun / trials + self.h**2)), _FEWEST_TASKS)
-        room_for_noise = available / tasks_per_variance - self.h**2
-        reachable = room_for_noise > 0 and available >= _FEWEST_TASKS
-        testable = len(self.paired_weights) >= _FEWEST_TASKS
-        # A pilot with no noise at all would claim to detect an effect of 0.
-        known = testable and (self.rerun > 0 or self.h > 0)
-        notes = [*self.notes, _FEW_TASKS] if tasks < 100 else self.notes
+        design, notes = self._design(self.weights, trials), list(self.notes)
+        tasks, in_full = math.ceil(design.tasks(effect)), math.ceil(design.for_exact_test(effect))
+        if not self.rerun:
+            notes.append("The pilot shows no rerun noise, so the plan takes each task to pass or fail as a whole.")
+        elif design.least(effect) > design.by_formula(effect):
+            notes.append("The effect itself adds more noise than the pilot shows, and the plan allows for it.")
+        if in_full > (1 + _SHORTFALL_TO_NOTE) * tasks:
+            notes.append(f"Few tasks will differ, so the exact test may need up to {in_full} tasks for 80% power.")
         return {
             "tasks": tasks,
             "episodes": 2 * tasks * trials,
-            "tasks_available": available,
-            "trials_needed": max(math.ceil(2 * self.rerun / room_for_noise), 1) if reachable else None,
-            "detectable_effect": self.detectable() if known else None,
-            "with_double_tasks": self.detectable() / math.sqrt(2) if known else None,
-            "with_double_trials": self.detectable(more_trials=2) if known else None,
-            "better_buy": "tasks" if self.h > 0 or not testable else "either",
+            "tasks_by_formula": math.ceil(design.by_formula(effect)),
+            "tasks_available": len(self.weights),
+            "trials_needed": design.trials_needed(effect, len(self.weights)),
+            **self._reach(),
             "rerun": self.rerun,
             "h": self.h,
             "note": " ".join(notes) or None,
+        }
+
+    def _reach(self) -> dict[str, Any]:
+        """What the stored tasks and trials detect, and what twice the episodes would."""
+        tasks, squares = len(self.paired_weights), self.paired_weights**2
+        stored = self._design(self.paired_weights, float(2 * squares.sum() / (squares @ self.noise_factor)))
+        # A pilot with no noise at all says nothing of what its design can detect.
+        if not (self.rerun or self.h) or (effect := stored.detectable(tasks)) is None:
+            return {"better_buy": "tasks"}
+        by_tasks, by_trials = stored.detectable(2 * tasks), replace(stored, trials=2 * stored.trials).detectable(tasks)
+        alike = math.isclose(by_tasks or 1, by_trials or 1, rel_tol=1e-6)
+        return {
+            "detectable_effect": effect,
+            "with_double_tasks": by_tasks,
+            "with_double_trials": by_trials,
+            "better_buy": "either" if alike else "tasks",
         }
 
 

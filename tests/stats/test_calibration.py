@@ -30,3 +30,9 @@ def test_intervals_cover_the_true_components():
 @pytest.mark.parametrize("shares", [[1], [1, 1, 4]], ids=["one domain", "unequal domains"])
 def test_the_planned_tasks_give_80_percent_power_with_the_real_test(shares):
     assert calibration.planned_power(0.05, 3, shares, 600, **QUICK)[1] == pytest.approx(0.8, abs=0.05)
+
+
+@pytest.mark.parametrize(("effect", "trials"), [(0.2, 1), (0.2, 3), (0.2, 10)])
+def test_so_do_small_plans(effect, trials):
+    tasks, power = calibration.planned_power(effect, trials, [1], 600, **QUICK)
+    assert tasks < 100 and power == pytest.approx(0.8, abs=0.05)

@@ -58,6 +58,34 @@ def test_impossible_requests_are_refused(options):
         stats.plan(PILOT, **options)
 
 
-def test_a_small_plan_says_that_it_is_optimistic():
-    assert "less power" in only(stats.plan(PILOT, effect=0.2))["note"]
-    assert "less power" not in only(stats.plan(PILOT, effect=0.1))["note"]
+@pytest.mark.parametrize("trials", [1, 3, 10])
+@pytest.mark.parametrize("h", [0, 0.1])
+def test_plans_of_100_tasks_follow_the_formula_and_smaller_ones_exceed_it_without_a_jump(trials, h):
+    effects = np.arange(0.04, 0.4, 0.01)
+    rows = [only(stats.plan(PILOT, effect=effect, trials=trials, h=h)) for effect in effects]
+    planned = [row["tasks"] for row in rows]
+    formula = np.ceil(2.8015852**2 * (2 / 3 / trials + h**2) / effects**2)
+    assert [row["tasks_by_formula"] for row in rows] == formula.tolist()
+    assert planned == sorted(planned, reverse=True)
+    for tasks, plain in zip(planned, formula, strict=True):
+        assert tasks == plain if plain >= 100 else plain < tasks <= 100
+
+
+def test_a_small_pilot_detects_the_effect_that_needs_its_tasks():
+    pilot = cells([1, 2] * 10, 3)
+    again = only(stats.plan(pilot, effect=-only(stats.plan(pilot))["detectable_effect"] * 1.0001))
+    assert (again["tasks"], again["trials_needed"]) == (20, 3)
+
+
+def test_a_steady_pilot_plans_for_the_noise_that_the_effect_brings():
+    never_varies = only(stats.plan(cells([3, 0] * 10, 3), h=0))
+    assert never_varies["tasks"] == math.ceil(2.8015852**2 * 0.95 / 0.05)
+    assert never_varies["tasks_by_formula"] == 0
+    assert "pass or fail as a whole" in never_varies["note"] and "up to 178 tasks" in never_varies["note"]
+    seldom_varies = only(stats.plan(cells([3] * 99 + [2], 3), h=0))
+    assert seldom_varies["tasks"] > 50 and "adds more noise" in seldom_varies["note"]
+
+
+def test_one_stray_repeat_is_not_the_pilots_noise():
+    row = only(stats.plan(stack(cells([1, 0] * 10), cells([1], 1))))
+    assert row["rerun"] == pytest.approx(0.25) and "upper bound" in row["note"]

@@ -65,19 +65,20 @@ def variance_coverage(sizes, benchmarks, **options):
     return {name: covered(rows.filter(component=name), truth) for name, truth in truths.items()}
 
 
-def planned_power(effect, trials, shares, benchmarks, *, h=0.1, **options):
-    """The tasks that a large pilot asks for, and how often the real test then finds the effect."""
+def planned_power(effect, trials, shares, benchmarks, *, h=0.1, column="tasks", **options):
+    """The tasks that a large pilot asks for in `column`, and how often the real test then finds the effect."""
     generator = np.random.default_rng(4)
 
     def chances(*shape):
         change = effect + h * generator.choice([-1, 1], (*shape, 1, 1))
-        return generator.uniform(0.15, 0.85, (*shape, 1, 1)) + change * np.array([0.5, -0.5])[:, None]
+        margin = max(0.15, (effect + h) / 2)
+        return generator.uniform(margin, 1 - margin, (*shape, 1, 1)) + change * np.array([0.5, -0.5])[:, None]
 
     def sizes(tasks):
         return np.diff(np.round(np.cumsum([0, *shares]) / sum(shares) * tasks)).astype(int)
 
     with collect_warnings():
         pilot = play(generator, chances(1, 20_000), sizes(20_000), trials=10)
-        tasks = stats.plan(pilot, effect=effect, trials=trials)["tasks"].item()
+        tasks = stats.plan(pilot, effect=effect, trials=trials)[column].item()
         study = play(generator, chances(benchmarks, tasks), sizes(tasks), trials)
         return tasks, (stats.compare(study, "condition", "neutral", **options)["p"] < 0.05).mean()
