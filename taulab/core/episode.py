@@ -76,6 +76,13 @@ class Episode(Record):
     protocol: str | None = None
     calls_per_turn: str | None = None
     max_steps: int | None = None
+    step_unit: str | None = None
+    stop_tokens: str | None = None
+    walk_away: bool | None = None
+    leaving_reward: float | None = None
+    transfer_ends: bool | None = None
+    finish_turn: bool | None = None
+    text_with_calls: str | None = None
     sampling: str | None = None
     """Both players' sampling settings as canonical JSON, without seeds."""
 

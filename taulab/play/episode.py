@@ -162,6 +162,7 @@ def _job_columns(job: Job) -> dict[str, Any]:
         "task_digest": task.digest,
         "split": task.split,
         **job.setup.columns,
+        **job.setup.protocol.columns,
         **job.condition.columns(),
         "trial": job.trial,
         "seed": job.episode_seed,

@@ -75,6 +75,11 @@ class PlayProtocol(Record):
         return "+".join([self.name, *changes])
 
     @property
+    def columns(self) -> dict[str, Any]:
+        """The parts as an episode stores them. A limit that may be absent is left out: null would mean unknown."""
+        return self.model_dump(exclude={"name", "max_errors", "timeout"}) | {"stop_tokens": _show(self.stop_tokens)}
+
+    @property
     def tokens(self) -> tuple[str, ...]:
         """Every token with which the user may end the episode."""
         return (*self.stop_tokens, UNSATISFIED) if self.walk_away else self.stop_tokens

@@ -94,7 +94,7 @@ class Setup:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """How an episode records this set-up. Two set-ups with equal columns are the same cell."""
+        """The columns that identify this set-up. Two set-ups with equal columns are the same cell."""
         agent, user = self.served_model("assistant"), self.served_model("user")
         sampling = {"agent": agent.sampling if agent else {}, "user": user.sampling if user else {}}
         return {

@@ -61,7 +61,7 @@ def setups(settings: Settings, agents: list[Model | Player], simulators: list[Mo
     levels: dict[str, Any] = {"agent": agents, "simulator": simulators or None}
     levels |= {factor: getattr(settings, factor) for factor in SETUP_FACTORS}
     parts = {"name": settings.protocol} | {part: getattr(settings, part) for part in PROTOCOL_PARTS}
-    parts["stop_tokens"] = settings.stop_tokens and [[f"###{t.strip('#').upper()}###" for t in settings.stop_tokens]]
+    parts["stop_tokens"] = settings.stop_tokens and list(map(_stop_tokens, settings.stop_tokens))
     levels["protocol"] = [validated(PlayProtocol, fields, "protocol ") for fields in _crossed(parts)]
     # Solo mode has no user, so its set-ups coincide over every factor of the user's.
     distinct = {canonical_json(setup.columns): setup for setup in (Setup(**fields) for fields in _crossed(levels))}
@@ -89,6 +89,10 @@ def _models(entry: Mapping[str, Any], defaults: Mapping[str, Any], role: str) ->
     }
     for chosen in _crossed(crossed):
         yield validated(Model, {**fields, "sampling": sampling | chosen}, f"{role} ")
+
+
+def _stop_tokens(level: str) -> list[str]:
+    return [f"###{name.strip('# ').upper()}###" for name in level.split("/")]
 
 
 def _crossed(levels: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -65,8 +65,6 @@ def _dropped_levels(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[
         before = old.get(key, Settings.model_fields[key].default)
         if not set(before or [None]) <= set(new[key] or [None]):
             yield _change(key, before, new[key])
-    if old["stop_tokens"] != new["stop_tokens"]:
-        yield _change("stop_tokens", old["stop_tokens"], new["stop_tokens"])
     if new["trials"] < old["trials"]:
         yield _change("trials", old["trials"], new["trials"])
 

@@ -58,6 +58,7 @@ PROTOCOL_PARTS = (
     "max_steps",
     "step_unit",
     "max_errors",
+    "stop_tokens",
     "walk_away",
     "leaving_reward",
     "transfer_ends",
@@ -139,7 +140,7 @@ class Settings(BaseModel):
     finish_turn: Many[bool] | None = None
     text_with_calls: Many[Choice] | None = None
     timeout: Many[Positive] | None = None
-    stop_tokens: Many[str] | None = None
+    stop_tokens: Many[Choice] | None = None
 
     concurrency: Annotated[Count, Field(le=100_000)] = 16
     max_cost: Positive | None = None

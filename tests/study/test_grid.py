@@ -36,6 +36,13 @@ def test_the_shipped_tasks_are_played_and_summarised(play, cli):
         ("protocol", "tau-bench,tau2-bench"),
         ("calls_per_turn", "all,first"),
         ("max_steps", "40,50"),
+        ("step_unit", "agent-turn,message"),
+        ("stop_tokens", "stop,stop/transfer"),
+        ("walk_away", "False,True"),
+        ("leaving_reward", "-1.0,0.0"),
+        ("transfer_ends", "False,True"),
+        ("finish_turn", "False,True"),
+        ("text_with_calls", "graded,private"),
     ],
 )
 def test_a_list_is_a_factor_of_the_grid(play, shop, store, setting, values):
@@ -44,7 +51,7 @@ def test_a_list_is_a_factor_of_the_grid(play, shop, store, setting, values):
     assert counts(store)[0] == 3 * len(values.split(","))
 
 
-def test_other_parts_of_a_protocol_are_named_in_its_column(play, shop, store):
+def test_replaced_parts_of_a_protocol_are_named_in_its_column(play, shop, store):
     assert play(walk_away="true,false", stop_tokens="stop").code == 0
     assert levels(store, "protocol") == [("taulab+stop_tokens=stop",), ("taulab+stop_tokens=stop+walk_away=false",)]
 

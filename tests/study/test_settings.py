@@ -23,7 +23,7 @@ SAVED = {
 def test_flags_and_settings_are_the_same():
     flags = set(inspect.signature(command).parameters) - {"context", "config", "dry_run", "format", "quiet"}
     assert flags == set(Settings.model_fields)
-    assert {*PROTOCOL_PARTS, "name", "stop_tokens"} == set(PlayProtocol.model_fields)
+    assert {*PROTOCOL_PARTS, "name"} == set(PlayProtocol.model_fields)
 
 
 @pytest.mark.parametrize("form", SAVED)

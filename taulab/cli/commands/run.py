@@ -55,7 +55,7 @@ def run(
     max_steps: str | None = _option("N+", "The step cap."),
     step_unit: str | None = _option("U+", "What the cap counts: message or agent-turn."),
     max_errors: str | None = _option("N+", "Tool errors that end an episode."),
-    stop_tokens: str | None = _option("TOKENS", "Any of stop, transfer and out-of-scope."),
+    stop_tokens: str | None = _option("SET+", "stop, stop/transfer, stop/transfer/out-of-scope and so on."),
     walk_away: str | None = _option("BOOL+", "Whether the user may leave unsatisfied."),
     leaving_reward: str | None = _option("X+", "The reward when the user leaves."),
     transfer_ends: str | None = _option("BOOL+", "Whether a transfer ends the episode at once."),
