@@ -9,6 +9,7 @@ import typer
 
 from taulab import __version__
 from taulab.cli import commands
+from taulab.cli.repeats import settle_repeats
 
 
 def _print_version(wanted: bool) -> None:
@@ -46,7 +47,10 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        build_app()(arguments, prog_name="taulab")
+        app = build_app()
+        words = sys.argv[1:] if arguments is None else arguments
+        # Inspecting the commands takes a moment, which `--help` is spared.
+        app(settle_repeats(typer.main.get_command(app), words) if len(words) > 2 else words, prog_name="taulab")
     except Exception as error:
         exit_code = getattr(error, "exit_code", None)
         if exit_code is None:
