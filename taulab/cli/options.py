@@ -8,8 +8,9 @@ Runs = Annotated[str, typer.Option("--runs", metavar="DIR", help="The store of e
 Format = Annotated[
     Literal["table", "json", "csv", "markdown", "latex"], typer.Option("--format", help="How to print the table.")
 ]
+Official = Annotated[str | None, typer.Option(metavar="PATH", help="Your install of an official benchmark.")]
 By = Annotated[str | None, typer.Option(metavar="COLS", help="Columns to split by, separated by commas.")]
-Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep only the episodes that meet this condition.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help="Keep the episodes that meet it. May be repeated.")]
 
 
 def split_list(text: str | None) -> list[str] | None:

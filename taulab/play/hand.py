@@ -12,7 +12,7 @@ from taulab.core.environment import Benchmark
 from taulab.core.episode import Episode
 from taulab.core.errors import InputError
 from taulab.core.messages import Message, Party, Record
-from taulab.core.task import Task
+from taulab.core.splits import SPLITS, find_task
 from taulab.emotions import load_taxonomy
 from taulab.play.human import HumanSeat, printable
 from taulab.play.loop import Conversation
@@ -21,7 +21,6 @@ from taulab.play.seats import Seat
 from taulab.play.setup import HUMAN, Job, Setup
 from taulab.play.sweep import Players, run_blocking
 
-_SPLITS = ("test", "troubleshooting", "train")
 _MAX_FILE_BYTES = 20_000_000
 
 
@@ -30,6 +29,9 @@ class Game(Record):
 
     format: Literal[1] = 1
     task_id: str
+    domain: str | None = None
+    split: str | None = None
+    """These two tell apart official tasks that share an id."""
     task_digest: str | None = None
     seat: Literal["agent", "user"] = "agent"
     solo: bool = False
@@ -39,6 +41,7 @@ class Game(Record):
     policy_form: str = "manual"
     tasks: str | None = None
     domain_files: tuple[str, ...] = ()
+    official: str | None = None
     turns: tuple[Message, ...] = ()
     shown: int = 0
 
@@ -102,7 +105,9 @@ def describe_verdict(episode: Episode) -> str:
 
 
 def _job(benchmark: Benchmark, game: Game) -> Job:
-    task = _find_task(benchmark, game.task_id)
+    split = game.split or getattr(benchmark, "default_split", None)
+    domains, splits = [game.domain] if game.domain else None, [split] if split else SPLITS
+    task = find_task(benchmark, game.task_id, domains=domains, splits=splits)
     if game.task_digest not in (None, task.digest):
         raise InputError(f"The task {task.id} has changed since this episode began. Start it again in a new file.")
     if game.solo and (game.seat == "user" or game.other or game.emotion != "neutral"):
@@ -115,16 +120,6 @@ def _job(benchmark: Benchmark, game: Game) -> Job:
     setup.check()
     task = task.model_copy(update={"ticket": task.ticket or task.instruction})
     return Job(task, load_taxonomy().condition(game.emotion), setup)
-
-
-def _find_task(benchmark: Benchmark, task_id: str) -> Task:
-    # Ids begin with their domain, and loading only that one keeps each step quick.
-    domains = [domain for domain in benchmark.domains() if task_id.startswith(f"{domain}-")] or benchmark.domains()
-    for split in _SPLITS:
-        for task in (task for domain in domains for task in benchmark.tasks(domain, split)):
-            if task.id == task_id:
-                return task
-    raise InputError(f"There is no task {task_id!r}. `taulab tasks list` gives their ids.")
 
 
 class _Waiting(Exception):

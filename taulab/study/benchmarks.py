@@ -1,9 +1,10 @@
 """Where a run's tasks come from. A new kind of Benchmark is one more case in `Source.open`."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from taulab.core.environment import Benchmark
@@ -20,14 +21,23 @@ class Source:
     official: str | None = None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Source":
-        if settings.official and (settings.tasks or settings.domain_file):
+    def at(
+        cls,
+        tasks: str | PathLike[str] | None,
+        domain_files: Sequence[str | PathLike[str]],
+        official: str | PathLike[str] | None,
+    ) -> "Source":
+        if official and (tasks or domain_files):
             raise InputError("official plays a peer's own tasks, so it cannot be combined with tasks or domain_file")
         return cls(
-            tasks=settings.tasks and _absolute(settings.tasks),
-            domain_files=tuple(map(_absolute, settings.domain_file or ())),
-            official=settings.official and _installed(settings.official),
+            tasks=_absolute(tasks) if tasks else None,
+            domain_files=tuple(map(_absolute, domain_files)),
+            official=_installed(official) if official else None,
         )
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Source":
+        return cls.at(settings.tasks, settings.domain_file or (), settings.official)
 
     def own_domains(self) -> tuple[str, ...]:
         """The domains in the user's files. With no folder of tasks, they are what is played by default."""
@@ -50,11 +60,11 @@ class Source:
             yield open_benchmark(tasks=self.tasks, domain_files=self.domain_files)
 
 
-def _installed(place: str) -> str:
+def _installed(place: str | PathLike[str]) -> str:
     """A path, or the name of a command."""
     return _absolute(place if Path(place).exists() else shutil.which(place) or place)
 
 
-def _absolute(path: str) -> str:
+def _absolute(path: str | PathLike[str]) -> str:
     # Not resolved: a virtual environment's interpreter is a link, and must be started by that name.
     return str(Path(path).expanduser().absolute())

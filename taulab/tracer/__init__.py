@@ -1,9 +1,10 @@
 """Tracer makes tasks with no model: tool graph, walks, requests, reference solve, gates, selection."""
 
+from taulab.core.splits import find_task
 from taulab.tracer.auditing import Audit, audit
 from taulab.tracer.check import DomainCheck, check_domain
 from taulab.tracer.generation import generate
-from taulab.tracer.listing import describe_task, find_task, list_tasks
+from taulab.tracer.listing import describe_task, list_tasks
 from taulab.tracer.rewording import Consultant, reword
 from taulab.tracer.taskset import TaskSet
 

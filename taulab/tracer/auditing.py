@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from taulab.core.environment import Benchmark
 from taulab.core.errors import InputError
+from taulab.core.splits import TEST, TRAIN
 from taulab.core.task import Task
 from taulab.kit.errors import Reject
 from taulab.tracer import probes
@@ -14,7 +15,7 @@ from taulab.tracer.benchmark import TaskSets
 from taulab.tracer.gates import check_instruction, outcome_digest, passes, prove
 from taulab.tracer.selection import features, wanted_features
 from taulab.tracer.solve import rehearse
-from taulab.tracer.split import TEST, TRAIN, combination_of
+from taulab.tracer.split import combination_of
 from taulab.tracer.taskset import TaskSet, task_digest
 
 if TYPE_CHECKING:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from taulab.core.errors import InputError, ToolError
+from taulab.core.splits import SPLITS
 from taulab.core.task import Task
 from taulab.kit.environment import KitEnvironment, Stage, replay
 from taulab.kit.errand import Errand
 from taulab.kit.manual import write_policy
 from taulab.tracer.gates import outcome_digest
 from taulab.tracer.generation import BENCHMARK
-from taulab.tracer.split import SPLITS
 from taulab.tracer.taskset import Entry, TaskSet
 
 

@@ -8,6 +8,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from taulab.core.errors import InputError
+from taulab.core.splits import TEST, TRAIN
 from taulab.core.state import State, World
 from taulab.emotions import load_taxonomy
 from taulab.kit.domain import Domain
@@ -17,7 +18,6 @@ from taulab.tracer.fuzz import careless_calls
 from taulab.tracer.gates import Proof
 from taulab.tracer.generation import draw_pool
 from taulab.tracer.selection import features, wanted_features
-from taulab.tracer.split import TEST, TRAIN
 from taulab.tracer.taskset import TaskSet
 
 _FUZZED_TASKS = 60

@@ -3,6 +3,7 @@
 from random import Random
 
 from taulab.core.digest import digest
+from taulab.core.splits import ALL_TROUBLESHOOTING, TEST, TRAIN, TROUBLESHOOTING
 from taulab.core.state import World
 from taulab.core.task import Task
 from taulab.kit.domain import Domain
@@ -11,7 +12,6 @@ from taulab.tracer.draw import Drawer, fault_compositions
 from taulab.tracer.gates import Proof, outcome_digest
 from taulab.tracer.instruction import write_ticket
 from taulab.tracer.selection import balance_by_faults, features, select, wanted_features
-from taulab.tracer.split import ALL_TROUBLESHOOTING, TEST, TRAIN, TROUBLESHOOTING
 from taulab.tracer.taskset import Entry, TaskSet, task_digest
 
 BENCHMARK = "taulab"

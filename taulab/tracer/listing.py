@@ -9,9 +9,9 @@ from taulab.core.digest import canonical_json
 from taulab.core.environment import Benchmark
 from taulab.core.errors import InputError
 from taulab.core.facts import spoken
+from taulab.core.splits import TEST
 from taulab.core.task import Task
 from taulab.tracer.benchmark import TaskSets
-from taulab.tracer.split import SPLITS, TEST
 from taulab.tracer.taskset import TaskSet
 
 if TYPE_CHECKING:
@@ -46,21 +46,6 @@ def list_tasks(benchmark: Benchmark, *, domains: Sequence[str] | None = None, sp
     lists = dict.fromkeys(("facts", "intents", "refusals", "faults", "traps"), pl.List(pl.String))
     action = pl.Struct({"name": pl.String, "arguments": pl.String, "caller": pl.String, "writes": pl.Boolean})
     return pl.DataFrame(rows, schema_overrides={**lists, "actions": pl.List(action), "customer": pl.String})
-
-
-def find_task(
-    benchmark: Benchmark, task_id: str, *, domains: Sequence[str] | None = None, splits: Sequence[str] = SPLITS
-) -> Task:
-    names = domains or benchmark.domains()
-    # Our ids open with their domain, which spares loading the others.
-    names = [name for name in names if task_id.startswith(f"{name}-")] or names
-    for split in splits:
-        found = [task for name in names for task in benchmark.tasks(name, split) if task.id == task_id]
-        if len(found) > 1:
-            raise InputError(f"{' and '.join(t.domain for t in found)} each have a task {task_id!r}. Name the domain.")
-        if found:
-            return found[0]
-    raise InputError(f"There is no task {task_id!r}. `taulab tasks list` gives the ids.")
 
 
 def describe_task(task: Task) -> str:

@@ -6,12 +6,10 @@ from itertools import combinations_with_replacement
 
 from taulab.core.digest import digest
 from taulab.core.rows import Row
+from taulab.core.splits import TRAIN
 from taulab.core.state import State, World
 from taulab.kit.domain import Domain
 
-TRAIN, TEST = "train", "test"
-TROUBLESHOOTING, ALL_TROUBLESHOOTING = "troubleshooting", "troubleshooting-all"
-SPLITS = (TEST, TRAIN, TROUBLESHOOTING, ALL_TROUBLESHOOTING)
 MAX_REQUESTS = 3
 HELD_OUT_SHARE = 0.42
 

@@ -8,19 +8,13 @@ from taulab.core.digest import digest
 from taulab.core.environment import Benchmark
 from taulab.core.episode import Episode, Run
 from taulab.core.errors import InputError
+from taulab.core.splits import SPLITS, TRAIN
 from taulab.play.prompts import THINK_TOOL
 from taulab.play.replies import Json
 from taulab.study.benchmarks import Source
-from taulab.study.settings import Settings
 from taulab.training.conversations import calls_in_text, policy_shown, strategies
-from taulab.training.files import Place, checked
 
-HELD_OUT_SPLITS = ("test", "troubleshooting", "troubleshooting-all")
-
-
-def source_at(tasks: Place | None, domain_files: Sequence[Place], official: Place | None) -> Source:
-    given = {"tasks": tasks and str(tasks), "official": official and str(official)}
-    return Source.of(checked(Settings, given | {"domain_file": list(map(str, domain_files)) or None}))
+HELD_OUT_SPLITS = tuple(split for split in SPLITS if split != TRAIN)
 
 
 def listed(names: str | Sequence[str] | None) -> list[str]:

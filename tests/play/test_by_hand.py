@@ -43,6 +43,11 @@ def test_a_solo_solve_one_step_at_a_time(cli, task, tmp_path):
     assert "<policy>" in again.out and "after the end" in again.out and "PASSED" in again.out
 
 
+def test_a_task_of_any_split_can_be_played(cli):
+    task = open_benchmark().tasks("telecom", "troubleshooting-all")[-1]
+    assert task.instruction in cli("play", task.id, "--solo", "--state", "game.json").out
+
+
 def test_a_failure_shows_the_differing_fields(cli, task):
     outcome = cli("play", task.id, "--state", "game.json", "--say", "No.")
     assert "FAILED" in outcome.out and ": expected " in outcome.out and "Not stated: " in outcome.out

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from taulab.cli.options import DomainFiles
+from taulab.cli.options import DomainFiles, Official, Runs
 from taulab.core.errors import InputError
 
 _NEXT_STEP = "Next: taulab play --state {state} [--call 'TOOL name=value']... [--say TEXT]"
@@ -35,13 +35,18 @@ def play(
     policy_form: Annotated[str | None, typer.Option(metavar="manual|workflow", help="The form of the policy.")] = None,
     tasks: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder from `taulab tasks generate`.")] = None,
     domain_file: DomainFiles = None,
+    official: Official = None,
+    domain: Annotated[str | None, typer.Option(metavar="NAME", help="The task's, if several have its id.")] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="The task's, if it is an official one.")] = None,
+    runs: Runs = "runs",
 ) -> None:
     """Take the agent's or the user's seat yourself, at the terminal or one step per command."""
     import shlex
 
-    from taulab.domains import open_benchmark
     from taulab.play.hand import Game, describe_verdict, play_by_hand
+    from taulab.study.benchmarks import Source
 
+    source = Source.at(tasks, domain_file or (), official)
     given: dict[str, Any] = {
         "task_id": task,
         "seat": seat,
@@ -49,8 +54,9 @@ def play(
         "other": _other_player(other, url, key_env),
         "emotion": emotion,
         "policy_form": policy_form,
-        "tasks": tasks and str(tasks.absolute()),
-        "domain_files": tuple(str(Path(path).absolute()) for path in domain_file or ()),
+        "domain": domain,
+        "split": split,
+        **vars(source),
     }
     settings = {name: value for name, value in given.items() if value}
     if state is None and (call or say is not None or task is None):
@@ -59,9 +65,9 @@ def play(
     if changed := [name for name, value in settings.items() if getattr(game, name) != value]:
         raise InputError(f"{state} holds an episode of {game.task_id} with another {changed[0]}. Use a new file.")
 
-    benchmark = open_benchmark(tasks=game.tasks, domain_files=game.domain_files)
     game = game.model_copy(update={"shown": 0}) if show else game
-    game, episode = play_by_hand(benchmark, game, calls=(call or []) if state else None, say=say)
+    with Source(game.tasks, game.domain_files, game.official).open() as benchmark:
+        game, episode = play_by_hand(benchmark, game, calls=(call or []) if state else None, say=say)
     if state:
         game.save(state)
     print(f"\n{describe_verdict(episode) if episode else _NEXT_STEP.format(state=shlex.quote(str(state)))}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from taulab.cli.options import DomainFiles, Format, Runs, split_list
+from taulab.cli.options import DomainFiles, Format, Official, Runs, split_list
 
 if TYPE_CHECKING:
     from taulab.core.environment import Benchmark
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 Domains = Annotated[str | None, typer.Option(metavar="NAMES", help="Domains, separated by commas. Default: all.")]
 Split = Annotated[str | None, typer.Option(help="test (the default), train, troubleshooting or troubleshooting-all.")]
 Tasks = Annotated[Path | None, typer.Option(metavar="DIR", help="Generated tasks, in place of those that ship.")]
-Official = Annotated[str | None, typer.Option(metavar="PATH", help="Your install of an official benchmark.")]
 Url = Annotated[str | None, typer.Option(metavar="URL", help="That model's OpenAI-compatible server.")]
 KeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The environment variable that holds its key.")]
 
@@ -71,9 +70,9 @@ def show(
     runs: Runs = "runs",
 ) -> None:
     """Print one task: its instruction, gold actions, facts and traps."""
+    from taulab.core.splits import SPLITS
     from taulab.tables import plain_text
     from taulab.tracer import describe_task, find_task
-    from taulab.tracer.split import SPLITS
 
     with _opened(tasks, domain_files, official) as (benchmark, default):
         splits = [split or default] if split or official else SPLITS

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import taulab
+from taulab.core.splits import find_task
 from taulab.store import Store
 from tests.peers.official.installs import install
 
@@ -135,3 +136,12 @@ def test_a_dry_run_refuses_a_policy_form_or_mode_that_a_domain_lacks(cli, bikes_
     outcome = cli("run", "--official", bikes_path, "--agent", "a", "--simulator", "b", "--dry-run", *flags)
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_a_person_plays_an_official_task_one_step_at_a_time(cli, bikes, bikes_path):
+    task = find_task(bikes, "stuck", splits=["base"])
+    opening = cli("play", task.id, "--official", bikes_path, "--domain", task.domain, "--solo", "--state", "game.json")
+    assert task.ticket in opening.out
+    calls = [part for action in task.actions for part in ("--call", f"{action.name} {json.dumps(action.arguments)}")]
+    assert cli("play", "--state", "game.json", *calls).out.count("Result:") == len(task.actions)
+    assert "PASSED" in cli("play", "--state", "game.json", "--say", "Done.").out

@@ -1,0 +1,26 @@
+"""The splits of taulab's own tasks, and finding a task in any benchmark's."""
+
+from collections.abc import Sequence
+
+from taulab.core.environment import Benchmark
+from taulab.core.errors import InputError
+from taulab.core.task import Task
+
+TRAIN, TEST = "train", "test"
+TROUBLESHOOTING, ALL_TROUBLESHOOTING = "troubleshooting", "troubleshooting-all"
+SPLITS = (TEST, TRAIN, TROUBLESHOOTING, ALL_TROUBLESHOOTING)
+
+
+def find_task(
+    benchmark: Benchmark, task_id: str, *, domains: Sequence[str] | None = None, splits: Sequence[str] = SPLITS
+) -> Task:
+    names = domains or benchmark.domains()
+    # Our ids open with their domain, which spares loading the others.
+    names = [name for name in names if task_id.startswith(f"{name}-")] or names
+    for split in splits:
+        found = [task for name in names for task in benchmark.tasks(name, split) if task.id == task_id]
+        if len(found) > 1:
+            raise InputError(f"{' and '.join(t.domain for t in found)} each have a task {task_id!r}. Name the domain.")
+        if found:
+            return found[0]
+    raise InputError(f"There is no task {task_id!r}. `taulab tasks list` gives the ids.")
