@@ -45,8 +45,8 @@ def intervals(
     width = max(_WIDTH // columns, 150 if columns > 3 else 180)
     rows = rows.with_columns(pl.col("panel").map_elements(lambda name: wrap(name.replace("\n", ""), width // 7)))
 
-    scale = alt.Scale(domain=[0, 1]) if unit == "percent" else alt.Scale(zero=unit != "rank", padding=8, nice=False)
-    axis = style.value_axis(printable(title), unit, width, labelFlush=columns > 1, labelSeparation=6)
+    lines = [line.strip() for line in wrap(printable(title), width // 6).split("\n")]
+    scale, axis = _scale(rows, unit), style.value_axis(lines, unit, width, labelFlush=columns > 1, labelSeparation=6)
     place: dict[str, Any] = {
         "y": alt.Y("label:N", scale=alt.Scale(type="band", domain=labels), axis=style.name_axis(labels))
     }
@@ -75,3 +75,12 @@ def intervals(
     chart = alt.layer(*layers, data=inline(rows)).properties(width=width, height=step * len(labels))
     panelled = style.in_panels(chart, rows, columns=columns)
     return style.finish(panelled.resolve_scale(x="independent") if own_scales and panels > 1 else panelled, frame)
+
+
+def _scale(rows: pl.DataFrame, unit: style.Unit) -> alt.Scale:
+    if unit == "percent":
+        return alt.Scale(domain=[0, 1])
+    if unit == "share":
+        largest = rows.select(pl.max_horizontal("value", "high", "truth").max()).item()
+        return alt.Scale(domain=[0, max(1, math.ceil(largest * 10)) / 10])
+    return alt.Scale(zero=unit != "rank", padding=8, nice=False)

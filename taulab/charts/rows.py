@@ -57,9 +57,13 @@ def row_names(frame: pl.DataFrame, columns: Columns) -> list[str]:
         return [""] * frame.height
     shown = [wanted[0], *telling(frame, wanted[1:], given=wanted[0])]
     return [
-        " · ".join(_PREFIXES.get(column, "") + printable(value) for column, value in row.items())
+        " · ".join(_named(column, value) for column, value in row.items())
         for row in frame.select(shown).iter_rows(named=True)
     ]
+
+
+def _named(column: str, value: Any) -> str:
+    return "no user" if (column, value) == ("simulator", "none") else _PREFIXES.get(column, "") + printable(value)
 
 
 def printable(value: Any) -> str:
@@ -68,9 +72,10 @@ def printable(value: Any) -> str:
 
 
 def wrap(name: str, width: int = _LINE) -> str:
-    """Break after spaces and punctuation, and inside a word only if it is wider than a line."""
-    lines = [""]
-    for piece in re.findall(rf"[^-/:_, ]{{1,{width}}}[-/:_,]? ?(?:· )?|.", name):
+    """Break between the parts of a name; in a part wider than a line, after punctuation; and last, inside a word."""
+    lines, word = [""], rf"[^-/:_, ]{{1,{width}}}[-/:_,]? ?(?:· )?|."
+    parts = re.split("(?<= · )", name)
+    for piece in [piece for part in parts for piece in ([part] if len(part) <= width else re.findall(word, part))]:
         if lines[-1] and len((lines[-1] + piece).rstrip()) > width:
             lines.append("")
         lines[-1] += piece

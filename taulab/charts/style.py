@@ -8,8 +8,9 @@ import polars as pl
 from taulab.charts.rows import ChartError, levels, notice
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart
-Unit = Literal["percent", "points", "number", "rank"]
-"""`percent` is a rate and `points` a difference of rates; both are given as fractions."""
+Unit = Literal["percent", "share", "points", "number", "rank"]
+"""`percent` is a rate on an axis up to 100%, `share` one on an axis that ends at the largest, and `points` a difference
+of rates. All are given as fractions."""
 
 # Okabe and Ito's palette, without the yellow, which is faint on white.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -68,11 +69,13 @@ def blank(source: pl.DataFrame) -> Chart:
 def value_axis(title: str | list[str], unit: Unit, width: int, **more: Any) -> alt.Axis:
     labels: dict[str, dict[str, Any]] = {
         "percent": {"format": ".2~%"},
+        "share": {"format": ".2~%"},
         "points": {"labelExpr": "datum.value ? format(datum.value * 100, '+.2~f') : '0'"},
-        "number": {"format": ",~g"},
+        "number": {"labelExpr": "format(datum.value, ',.6~r')"},
         "rank": {"format": "d", "tickMinStep": 1},
     }
-    ticks = {} if "values" in more else {"tickCount": max(2, width // 60)}
+    # Asked for two ticks, Vega may draw only the one at zero.
+    ticks = {} if "values" in more else {"tickCount": max(3, width // 60)}
     return alt.Axis(**{"title": title, "grid": True, **ticks, **labels[unit], **more})
 
 

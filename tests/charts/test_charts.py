@@ -111,3 +111,34 @@ def test_tables_that_cannot_be_drawn():
         charts.pass_k(summary().drop("estimate"))
     with pytest.raises(charts.ChartError, match="drawn in one place"):
         charts.intervals(summary(), label="model", title="")
+
+
+def spread(values, panels=1):
+    rows = [{"name": str(value), "estimate": value, "panel": str(panel)} for value in values for panel in range(panels)]
+    return pl.DataFrame(rows)
+
+
+def test_numbers_on_an_axis_are_written_out():
+    labels = texts(drawn(charts.intervals(spread([1.0, 11.5]), label="name", title="Calls", unit="number")))
+    assert "10" in labels and not any("e+" in label for label in labels)
+
+
+def test_narrow_panels_have_a_readable_scale_and_titles_that_do_not_touch():
+    title = "Emotional minus neutral, points"
+    items = drawn(charts.intervals(spread([-3.5, 3.5], 4), label="name", panel="panel", title=title, unit="number"))
+    assert {"−2", "0", "2"} <= set(texts(items, "axis-label"))
+    assert [item["text"] for item in items if item["role"] == "axis-title"][0] == ["Emotional minus neutral,", "points"]
+
+
+def test_small_shares_fill_their_axis():
+    rows = spread([0.02, 0.11]).with_columns(low=0.0, high=pl.col("estimate") + 0.05)
+    labels = texts(drawn(charts.intervals(rows, label="name", title="Share", unit="share")), "axis-label")
+    assert max(float(label[:-1]) for label in labels if label.endswith("%")) == 20
+
+
+def test_a_name_breaks_between_its_parts_and_solo_mode_has_no_user():
+    rows = summary(models=["toy/good-agent-2026-01-15"], simulators=["toy/harsh-user", "none"], ks=[1])
+    items = drawn(charts.intervals(rows, label=["model", "simulator"], title="pass^1"))
+    names = [item["text"] for item in items if item["role"] == "axis-label"]
+    assert ["toy/good-agent-2026-01-15 · ", "toy/harsh-user"] in names
+    assert ["toy/good-agent-2026-01-15 · no user"] in names

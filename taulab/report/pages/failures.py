@@ -62,7 +62,8 @@ def finding(scope: Scope) -> Iterator[Block]:
 
 def mix(scope: Scope) -> Iterator[Block]:
     table, by = _mix(scope), scope.by()
-    chart = charts.intervals(table, label="failure", panel=keys(table, by), title="Share of scored episodes")
+    title = "Share of scored episodes"
+    chart = charts.intervals(table, label="failure", panel=keys(table, by), title=title, unit="share")
     yield Figure("mix", chart, "Episodes that fail in each way, with 95% intervals. They add up to the failure rate.")
     shown = {"Class": "failure", "Of episodes": words.with_interval(), "Of failures": words.written("share")}
     yield Table("mix", table, "Each class, as a share of scored episodes and of failures.", keys(table, by), shown)
@@ -76,7 +77,8 @@ def rules(scope: Scope) -> Iterator[Block]:
     require_transcripts(scope)
     table = explain.rule_violations(scope.results, scope.by()).drop_nulls("estimate")
     drawn = _with_rule_names(table, "estimate")
-    chart = charts.intervals(drawn, label="rule", panel=keys(table, scope.by()), title="Episodes that break the rule")
+    title = "Episodes that break the rule"
+    chart = charts.intervals(drawn, label="rule", panel=keys(table, scope.by()), title=title, unit="share")
     yield Figure("rules", chart, f"The rules broken most often ({_RULES_DRAWN} at most), with 95% intervals.")
     shown = {"Rule": "rule", "Episodes": words.with_interval(), "Tasks": "tasks"}
     yield Table("rules", table, "Each rule that was broken.", [*keys(table, scope.by()), "domain"], shown)
