@@ -1,4 +1,7 @@
-"""What a section of a page can show. All text in a block is plain text, and is escaped where it is displayed."""
+"""What a section of a page can show. All text in a block is plain text, and is escaped where it is displayed.
+
+In `Limits` and `Text`, what stands between backticks is set as code.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

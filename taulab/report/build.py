@@ -40,6 +40,8 @@ class Report:
     """The store that it was built from."""
     findings: dict[str, list[str]]
     """The opening sentences of each page that has any, by its title."""
+    warnings: dict[str, list[str]]
+    """What the statistics warned of in those findings, by the same titles."""
     set_aside: list[Path]
     """Files of an earlier report that had been edited, under their new names."""
 
@@ -156,8 +158,11 @@ def _build(
 
     if failures := [f"{document.name}: {document.failure}" for document in documents if document.failure]:
         raise ReportError(f"{'; '.join(failures)}\nThe rest of the report is in {out / 'index.html'}.")
-    findings = {document.title: document.headlines() for document in documents}
-    return Report(out / "index.html", final_store, {name: said for name, said in findings.items() if said}, set_aside)
+    findings, cautions = (
+        {document.title: said for document in documents if (said := document.said(kind))}
+        for kind in ("finding", "warning")
+    )
+    return Report(out / "index.html", final_store, findings, cautions, set_aside)
 
 
 def _open(store: str, where: str, *, needed: bool) -> list[Scope]:

@@ -35,13 +35,14 @@ class Document:
     def of_kind(self, kind: str) -> list[Part]:
         return [part for part in self.parts if part["kind"] == kind]
 
-    def headlines(self) -> list[str]:
+    def said(self, kind: str) -> list[str]:
+        """The opening's `finding` headlines or its `warning` texts, each with the label of its episodes."""
         said, label = [], ""
         for part in self.opening:
             if part["kind"] == "scope":
                 label = f"[{part['text']}] "
-            elif part["kind"] == "finding":
-                said.append(label + part["headline"])
+            elif part["kind"] == kind:
+                said.append(label + part["headline" if kind == "finding" else "text"])
         return said
 
 

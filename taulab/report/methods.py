@@ -51,6 +51,8 @@ def paragraph(scopes: Sequence[Scope], where: str) -> str:
         sentences.append(f"Episodes were selected by the condition: {where}.")
     if any(scope.origin for scope in scopes):
         sentences.append("Scripted and synthetic episodes check the tools, and are not results of a model.")
+    if any(not scope.origin and "scripted" in scope.simulators for scope in scopes):
+        sentences.append("The simulator named scripted is a fixed script, and no model.")
     if any(scope.size["scored"] < scope.size["episodes"] for scope in scopes):
         sentences.append("Unscored episodes were left out of the estimates.")
     return " ".join([*sentences, _STATISTICS])

@@ -40,13 +40,13 @@ class Page:
         """Run `section(scope, **parameters)` on each benchmark, and apart on scripted or synthetic episodes."""
         shown = Shown([], [] if self.scopes else [{"kind": "skipped", "text": "There are no episodes."}])
         for scope in self.scopes:
-            label = scope.label if len(self.scopes) > 1 or scope.origin else ""
+            label = scope.label if len(self.scopes) > 1 or scope.marks else ""
             if label:
-                shown.parts.append({"kind": "scope", "text": label, "real": not scope.origin})
+                shown.parts.append({"kind": "scope", "text": label, "real": not scope.marks})
             blocks, remarks = _run(section, scope, parameters)
             suffix = f"-{scope.slug}" if len(self.scopes) > 1 else f"-{scope.origin}" if scope.origin else ""
             shown.blocks.extend(blocks)
-            shown.parts.extend(to_part(b, suffix=suffix, label=label, origin=scope.origin) for b in blocks)
+            shown.parts.extend(to_part(b, suffix=suffix, label=label, marks=scope.marks) for b in blocks)
             shown.parts.extend(remarks)
         reasons = {part["text"] for part in shown.parts if part["kind"] == "skipped"}
         if not shown.blocks and len(reasons) == 1:

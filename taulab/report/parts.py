@@ -1,7 +1,9 @@
 """Blocks made ready to display: plain data that travels in a notebook's output to the report's pages and files."""
 
 import base64
+import html
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -17,10 +19,12 @@ Part = dict[str, Any]
 
 _MOST_ROWS_SHOWN = 600
 _NUMERIC = re.compile(r"[-−+–<$]? ?[\d.,]*%?( \[.*\])?")
+# Text in backticks, or an option with the number or list that follows it.
+_CODE = re.compile(r"`([^`\n]+)`|((?<![\w-])--[a-z][a-z-]*(?: (?:\d+\b|[\w-]+(?:[,:][\w-]+)+))?)")
 
 
-def to_part(block: Block, *, suffix: str = "", label: str = "", origin: str | None = None) -> Part:
-    """`suffix` ends the names of the files; `label` heads a figure, and `origin` becomes a column of a table."""
+def to_part(block: Block, *, suffix: str = "", label: str = "", marks: Mapping[str, str] | None = None) -> Part:
+    """`suffix` ends the names of the files; `label` heads a figure, and `marks` become columns of a table."""
     match block:
         case Finding():
             return {"kind": "finding", "headline": block.headline, "details": list(block.details)}
@@ -34,7 +38,7 @@ def to_part(block: Block, *, suffix: str = "", label: str = "", origin: str | No
             chart = block.chart.properties(title=plain_text(label)) if label else block.chart
             return figure_part(block.name + suffix, _draw(chart), block.caption)
         case Table():
-            return _table_part(block, block.name + suffix, origin)
+            return _table_part(block, block.name + suffix, marks or {})
 
 
 def figure_part(name: str, svg: str, caption: str = "") -> Part:
@@ -47,13 +51,11 @@ def _draw(chart: Any) -> str:
     return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
 
 
-def _table_part(table: Table, name: str, origin: str | None) -> Part:
-    frame = table.frame
-    if origin and "origin" not in frame.columns:
-        frame = frame.with_columns(origin=pl.lit(origin))
-    shown = frame
+def _table_part(table: Table, name: str, marks: Mapping[str, str]) -> Part:
+    missing = {column: pl.lit(value) for column, value in marks.items() if column not in table.frame.columns}
+    shown = frame = table.frame.with_columns(**missing)
     if table.show:
-        keys = [key for key in dict.fromkeys([*table.keys, *(["origin"] if origin else [])]) if key in frame.columns]
+        keys = [key for key in dict.fromkeys([*table.keys, *marks]) if key in frame.columns]
         shown = frame.select(
             *(pl.col(key).cast(pl.String).fill_null("unknown").alias(words.heading(key)) for key in keys), **table.show
         )
@@ -77,6 +79,11 @@ def _cell(value: Any) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 
+def _with_code(text: str) -> str:
+    """The text as HTML. Advice is worded for the terminal too, where backticks mark a command."""
+    return _CODE.sub(lambda found: f"<code>{found[1] or found[2]}</code>", html.escape(plain_text(text)))
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -88,4 +95,5 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["svg_uri"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    environment.filters["with_code"] = _with_code
     return environment

@@ -33,8 +33,17 @@ class Scope:
 
     @property
     def label(self) -> str:
-        kind = f"{self.origin.capitalize()} episodes, not model results" if self.origin else None
+        kind = "Scripted user, not a simulator model" if self.marks else None
+        if self.origin:
+            kind = f"{self.origin.capitalize()} episodes, not model results"
         return " · ".join(filter(None, [self.benchmark, kind])) or "Unnamed benchmark"
+
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """What every table must say, as columns, since it would otherwise pass for a result of models alone."""
+        if self.origin:
+            return {"origin": self.origin}
+        return {"simulator": "scripted"} if self.simulators == ["scripted"] else {}
 
     @property
     def slug(self) -> str:
@@ -122,12 +131,13 @@ def per_scope(analyse: Callable[Concatenate[Scope, P], T]) -> Callable[Concatena
 
 def describe(row: dict[str, Any], columns: Iterable[str]) -> str:
     """The set-up of one row, such as `simulator GLM-5.2 and neutral users`."""
-    return words.listing(
-        (
-            f"{row[column] or 'unlabelled'} users"
-            if column == "arm"
-            else f"{words.heading(column).lower()} {words.name_of(row[column])}"
-            for column in columns
-        ),
-        most=len(_SPLITS),
-    )
+    solo = row.get("mode") == "solo"
+    phrases = [
+        "no user (solo mode)"
+        if solo and column in ("simulator", "arm", "mode")
+        else f"{row[column] or 'unlabelled'} users"
+        if column == "arm"
+        else f"{words.heading(column).lower()} {words.name_of(row[column])}"
+        for column in columns
+    ]
+    return words.listing(dict.fromkeys(phrases), most=len(_SPLITS))

@@ -127,7 +127,7 @@ def test_narrow_panels_have_a_readable_scale_and_titles_that_do_not_touch():
     title = "Emotional minus neutral, points"
     items = drawn(charts.intervals(spread([-3.5, 3.5], 4), label="name", panel="panel", title=title, unit="number"))
     assert {"−2", "0", "2"} <= set(texts(items, "axis-label"))
-    assert [item["text"] for item in items if item["role"] == "axis-title"][0] == ["Emotional minus neutral,", "points"]
+    assert [item["text"] for item in items if item["role"] == "axis-title"] == [title.rsplit(" ", 1)] * 4
 
 
 def test_small_shares_fill_their_axis():

@@ -1,8 +1,11 @@
 """Every shipped page, on stores that are awkward in one way each."""
 
+import re
+
 import polars as pl
 import pytest
 
+from taulab.report import Limits, NotApplicable, methods, open_page
 from taulab.report.notebooks import shipped_notebooks
 from tests.support.reporting import CONDITIONS, findings, of_kind, play, run_notebook, store
 
@@ -56,3 +59,24 @@ def test_errors_are_counted_and_both_scores_given(tmp_path):
     runs = store(tmp_path, play(lambda episode: 1 if episode["task_id"] == "t0" else None, tasks=4, trials=1))
     warning = of_kind(run_notebook("leaderboard", runs=runs), "warning")[0]["text"]
     assert "1 of 4" in warning and "100.0%" in warning and "25.0%" in warning
+
+
+def test_a_model_that_met_only_the_scripted_user_is_marked_in_every_figure_and_table(tmp_path):
+    runs = store(tmp_path, play(tasks=4, simulator=["scripted"], condition=CONDITIONS))
+    parts = [part for page in ("leaderboard", "emotion", "variance") for part in run_notebook(page, runs=runs)]
+    assert {part["text"] for part in of_kind(parts, "scope")} == {"shop · Scripted user, not a simulator model"}
+    assert len(of_kind(parts, "figure")) > 5
+    assert all("Scripted user" in figure["svg"] for figure in of_kind(parts, "figure"))
+    assert all("scripted" in table["csv"] and "scripted" in table["tex"] for table in of_kind(parts, "table"))
+    assert "a fixed script" in methods.paragraph(open_page(runs).scopes, "")
+
+
+def test_commands_and_options_are_set_as_code_and_stay_text(tmp_path):
+    def section(scope):
+        yield Limits(["Try `taulab sql <b>`, or --emotions neutral,sample:6.", "Use --trials 2 or more; see a--b."])
+        raise NotApplicable("Give --simulator first, <i>then</i> look.")
+
+    markup = open_page(store(tmp_path, play(tasks=1))).show(section)._repr_mimebundle_()["text/html"]
+    codes = ["taulab sql &lt;b&gt;", "--emotions neutral,sample:6", "--trials 2", "--simulator"]
+    assert re.findall("<code>(.*?)</code>", markup) == codes
+    assert "`" not in markup and "<i>" not in markup

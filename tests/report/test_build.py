@@ -105,6 +105,10 @@ def test_a_browser_shows_every_figure_and_runs_nothing(report):
         assert page.evaluate("window.ran") is None
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert all(url.startswith(("file:", "data:")) for url in asked)
+        hidden = page.locator("details[open] .scroll").evaluate_all(
+            "all => all.map(e => e.scrollHeight - e.clientHeight)"
+        )
+        assert hidden and max(hidden) == 0, "a short table hides its last rows"
 
 
 @pytest.mark.parametrize(
@@ -170,3 +174,10 @@ def test_result_files_take_the_flags_of_import_and_a_skipped_file_is_named(cli, 
     assert "my-agent has a pass^1 of 75.0%" in outcome.out
     index = Markup(tmp_path / "reports/index.html").text
     assert "Skipped prices.csv" in index and str(tmp_path) not in index
+
+
+def test_the_terminal_gives_a_headline_with_its_warning(cli, tmp_path):
+    store(tmp_path / "runs", play(lambda episode: 1 if episode["task_id"] == "t0" else None, tasks=4, trials=1))
+    outcome = cli("report", "leaderboard")
+    assert "has a pass^1 of 100.0%" in outcome.out
+    assert re.search(r"Warning: .*1 of 4 scored.*25\.0%", outcome.err)

@@ -130,3 +130,33 @@ def test_the_ranking_shows_scores_before_settings_that_only_describe_an_agent(tm
     episodes = pl.concat(play(model=[name], max_steps=[steps]) for name, steps in (("a", 30), ("b", 200)))
     ranking = of_kind(run_notebook("leaderboard", runs=store(tmp_path, episodes)), "table")[0]
     assert (ranking["header"][:2], ranking["header"][-1]) == (["Agent", "pass^1"], "Max steps")
+
+
+def test_a_lead_is_doubted_in_the_headline_unless_the_tests_support_it(tmp_path):
+    solved = {"best": 20, "close": 19, "poor": 0}
+    episodes = play(lambda episode: int(episode["task_id"][1:]) < solved[episode["model"]], tasks=20, model=solved)
+    runs = store(tmp_path, episodes)
+    (close,) = of_kind(run_notebook("leaderboard", runs=runs), "finding")
+    assert close["headline"].startswith("best comes first") and close["headline"].endswith("could be chance.")
+    assert "ahead of 1 of the 2 others, a count that leans high" in close["details"][0]
+    assert "chance" not in findings(run_notebook("leaderboard", runs=runs, where="model != 'close'"))
+
+
+def test_solo_mode_is_not_described_as_a_neutral_user(tmp_path):
+    store(tmp_path, play(condition=["neutral"], mode=["solo"], simulator=["none"], trials=4), name="solo")
+    runs = store(tmp_path, play(condition=TWO_ARMS))
+    assert "tasks) with no user (solo mode)." in findings(run_notebook("leaderboard", runs=runs))
+    assert "compare on arm (2 levels) and mode (2 levels)." in findings(run_notebook("tour", runs=runs))
+
+
+def test_a_negative_share_is_explained_and_the_interaction_named(tmp_path):
+    # Every cell has one success in two trials, so all that varies is the rerun.
+    runs = store(tmp_path, play(lambda episode: episode["trial"], condition=TWO_ARMS, simulator=["x", "y"]))
+    said = findings(run_notebook("variance", runs=runs))
+    assert said.startswith("Emotion accounts for −") and "can come out below zero" in said
+    assert "the interaction of emotion and simulator (" in said
+
+
+def test_the_figure_of_shifts_names_both_simulators(tmp_path):
+    parts = run_notebook("simulators", runs=store(tmp_path, play(simulator=["x", "y"])), baseline="y")
+    assert "Change in pass^1 from y to x" in of_kind(parts, "figure")[0]["svg"]

@@ -55,6 +55,7 @@ def test_the_pages_find_the_known_effects_and_claim_none_for_emotion(runs):
     assert "+17.1 to +25.2 points for Tracer-High" in findings(run_notebook("finetuning", runs=runs))
     emotion = findings(run_notebook("emotion", runs=runs))
     assert emotion.startswith("These data cannot show") and "0.3% of the variance" in emotion
+    assert "no more than shuffled labels do (0.7%" in emotion
 
 
 def test_the_stated_limits_are_true_of_the_labels():

@@ -44,6 +44,9 @@ def _announce(report: "Report") -> None:
         print(f"note: you had edited a file of the last report; it is kept as {path}", file=sys.stderr)
     for title, headlines in report.findings.items():
         print(f"\n{plain_text(title)}", *(f"  {plain_text(headline)}" for headline in headlines), sep="\n")
+        sys.stdout.flush()  # So that each warning follows its headline when both streams go to one file.
+        for warning in report.warnings.get(title, ()):
+            _say(f"  Warning: {warning}")
     print(f"\nReport: {report.index}")
 
 

@@ -60,14 +60,27 @@ def finding(scope: Scope) -> Iterator[Block]:
         yield Finding(conduct)
         limits.append(f"Whether the simulator plays an emotion. {reason}")
     else:
-        headline = (
-            f"The user's words give its emotion away in {tested['separates'].sum()} of "
-            f"{words.count(tested.height, 'check')}, with a balanced accuracy of {words.span(tested['accuracy'])} "
-            f"against {words.span(tested['shuffled'])} for shuffled labels."
-        )
-        yield Finding(headline, [conduct])
+        yield Finding(_shows(tested), [conduct])
         limits += [f"Emotion apart from task. {note}" for note in tested["note"].drop_nulls().unique()]
     yield Limits([*limits, "Whether people behave like this. Words that differ need not be a convincing emotion."])
+
+
+def _shows(tested: pl.DataFrame) -> str:
+    found = tested.filter("separates")
+    quoted = found if found.height else tested
+    accuracy = (
+        f"a balanced accuracy of {words.span(quoted['accuracy'])} against {words.span(quoted['shuffled'])} for"
+        " shuffled labels"
+    )
+    checks = words.count(tested.height, "check")
+    if found.is_empty():
+        return f"The user's emotion does not clearly show in its words: {checks} found {accuracy}."
+    if found["note"].is_not_null().any():
+        return (
+            f"The user's words go with its emotion in {found.height} of {checks}, with {accuracy}. Each task has one"
+            " emotion, so the words may be those of the task."
+        )
+    return f"The user's words give its emotion away in {found.height} of {checks}, with {accuracy}."
 
 
 def conduct(scope: Scope) -> Iterator[Block]:

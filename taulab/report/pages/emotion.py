@@ -70,7 +70,7 @@ def _limits(scope: Scope, effects: pl.DataFrame) -> Iterator[str]:
     if len(users.simulators) < 2:
         yield "Whether the result holds under another simulator. Play a second with --simulator A,B."
     if len(users.levels("prompt_variant")) < 2:
-        yield "Whether it survives a rewording of the simulator's prompt. Play several values of prompt_variant."
+        yield "Whether it survives a rewording of the simulator's prompt. Play --prompt-variant a,b,c."
     yield "How people who feel these emotions would behave: a simulator acts them."
 
 
@@ -140,7 +140,7 @@ def excess_gap(scope: Scope, *, k: int = 2) -> Iterator[Block]:
 def rewording(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     effects, by = _against_neutral(scope, "arm", k), _by(scope)
     if "prompt_variant" not in by:
-        raise NotApplicable("The simulator's prompt has one wording. Play several values of prompt_variant.")
+        raise NotApplicable("The simulator's prompt has one wording. Play --prompt-variant a,b,c.")
     others = [column for column in by if column != "prompt_variant"]
     worded = effects.with_columns(level=pl.format("wording {}", pl.col("prompt_variant").fill_null("unknown")))
     yield Finding(_rewording_verdict(effects, by))

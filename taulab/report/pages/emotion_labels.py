@@ -37,9 +37,10 @@ def _associations(scope: Scope) -> pl.DataFrame:
 def finding(scope: Scope) -> Iterator[Block]:
     associations = _associations(scope)
     if associations.is_empty():
-        raise NotApplicable("There is no neutral arm to compare with. Play the same tasks with --emotions neutral.")
+        raise NotApplicable("There is no neutral arm to compare with. Play the same tasks with `--emotions neutral`.")
     row = associations.row(0, named=True)
-    verdict = "more than" if row["p"] < words.ALPHA else "not clearly more than"
+    unclear = "not clearly more than" if row["share"] > row["null_mean"] else "no more than"
+    verdict = "more than" if row["p"] < words.ALPHA else unclear
     yield Finding(
         "These data cannot show what emotion does: each task has one emotion, and there is no neutral arm.",
         [

@@ -50,11 +50,14 @@ def finding(scope: Scope) -> Iterator[Block]:
     elif not failed:
         yield Finding(f"None of the {words.count(scored, 'scored episode')} failed.")
     else:
-        (top, most), *others = counts.iter_rows()
+        most = counts.row(0)[1]
+        top = [kind for kind, count in counts.iter_rows() if count == most]
+        others = counts.rows()[len(top) :]
         details = [f"The rest: {', '.join(f'{kind} {count:,}' for kind, count in others)}."] if others else []
         if (setups := scope.setups.filter(pl.col("scored") > 0).height) > 1:
             details.append(f"These counts are over {setups} set-ups, which the figures keep apart.")
-        yield Finding(f"The commonest class is {top}: {most:,} of {words.count(failed, 'failure')}.", details)
+        which = f"class is {top[0]}:" if len(top) == 1 else f"classes are {words.listing(top, 10)}: each has"
+        yield Finding(f"The commonest {which} {most:,} of {words.count(failed, 'failure')}.", details)
     limits.append("Whose fault a failure is. A class says what went wrong; `taulab review` asks a model who caused it.")
     limits.append("Second faults, and false statements that the task does not check: each failure has one class.")
     yield Limits(limits)

@@ -19,7 +19,7 @@ Seen = Sequence[str] | Mapping[str, Sequence[str]]
 """The domains trained on, for all the pairs or by the name of the tuned agent."""
 
 _NO_PAIRS = (
-    "No agents are named as before and after. Give -p pairs BASE=TUNED, and -p seen with the domains trained on."
+    "No agents are named as before and after. Give `-p pairs BASE=TUNED`, and `-p seen` with the domains trained on."
 )
 
 
@@ -144,7 +144,7 @@ def overall(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> 
 
 def exposure(scope: Scope, *, pairs: Pairs = (), seen: Seen = (), k: int = 1) -> Iterator[Block]:
     staged = _staged(scope, pairs, seen)
-    gains = estimated(staged.gains(k, "exposure"), "exposure", "The domains trained on are not given. Use -p seen.")
+    gains = estimated(staged.gains(k, "exposure"), "exposure", "The domains trained on are not given. Use `-p seen`.")
     gains = gains.with_columns(group_of_domains=pl.format("{} domains", pl.col("exposure").str.to_titlecase()))
     yield from _blocks(gains, staged.by, "seen-unseen", "group_of_domains", k)
 

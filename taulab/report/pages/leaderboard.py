@@ -66,17 +66,24 @@ def _standing(scope: Scope, setting: dict[str, Any], named: list[str], rows: pl.
         headline = (
             f"The {rows.height} agents{under} played different tasks, so their pass^{k} ({scores}) is no ranking."
         )
-        return headline, _lead(together, rows, k)
+        return headline, _lead(_against_first(together, rows, k), name)
     tied = rows.filter((pl.col("estimate") - best["estimate"]).abs() < 1e-9)["model"]
     lead = f"{words.listing(tied)} share first place" if len(tied) > 1 else f"{name} comes first"
-    return f"{lead} of {rows.height} agents{under}: pass^{k} is {score}.", _lead(together, rows, k)
+    tests = _against_first(together, rows, k)
+    unclear = len(tied) == 1 and tests is not None and (tests["verdict"] != "lower").any()
+    doubt = " Its lead could be chance." if unclear else ""
+    return f"{lead} of {rows.height} agents{under}: pass^{k} is {score}.{doubt}", _lead(tests, name)
 
 
-def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
-    best = rows["model"][0]
+def _against_first(scope: Scope, rows: pl.DataFrame, k: int) -> pl.DataFrame | None:
     if rows["model"].null_count():
+        return None
+    return scope.results.compare("model", rows["model"][0], by=[], k=k).drop_nulls("p_holm")
+
+
+def _lead(tests: pl.DataFrame | None, best: str) -> str:
+    if tests is None:
         return ""
-    tests = scope.results.compare("model", best, by=[], k=k).drop_nulls("p_holm")
     if tests.is_empty():
         return "The agents share no task, so no paired test can order them."
     level = tests.filter(pl.col("verdict") != "lower").sort("difference", descending=True)["level"]
@@ -87,9 +94,12 @@ def _lead(scope: Scope, rows: pl.DataFrame, k: int) -> str:
         )
     if level.is_empty():
         return f"Paired tests with Holm's correction put {best} ahead of all {tests.height} others."
+    # Holm's correction does not cover the choice of the leader, which matters unless it beats every rival.
+    beaten = tests.height - len(level)
+    leaning = ", a count that leans high since the same scores chose the leader" if beaten else ""
     return (
-        f"Paired tests with Holm's correction put {best} ahead of {tests.height - len(level) or 'none'} of the"
-        f" {tests.height} others. They do not put it ahead of {words.listing(level)}."
+        f"Paired tests with Holm's correction put {best} ahead of {beaten or 'none'} of the {tests.height}"
+        f" others{leaning}. They do not put it ahead of {words.listing(level)}."
     )
 
 

@@ -87,7 +87,8 @@ def shifts(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
     rows = _shifts(scope, baseline)
     level = rows["level"][0] if rows["level"].n_unique() == 1 else "each simulator"
     caption = f"pass^1 under {level} minus pass^1 under {rows['baseline'][0]}, paired by task, with 95% intervals."
-    yield Figure("shifts", charts.differences(rows, title="Change in pass^1 with the simulator, in points"), caption)
+    title = f"Change in pass^1 from {rows['baseline'][0]} to {level}, in points"
+    yield Figure("shifts", charts.differences(rows, title=title), caption)
     shown = {
         "Simulator": "level",
         "Under the baseline": words.written("baseline_estimate"),
@@ -130,7 +131,10 @@ def ranks(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
 def difficulty(scope: Scope, *, baseline: str = "") -> Iterator[Block]:
     compared = _compared(scope, baseline)
     tasks = estimated(compared.difficulty, "pass1", "Too few tasks were played by every agent under both simulators.")
-    caption = "Each dot is a task, scored by its pass^1 averaged over agents. On the diagonal the simulators agree."
+    caption = (
+        "Each dot is a task, scored by its pass^1 averaged over agents; a larger dot is several. On the diagonal the"
+        " simulators agree."
+    )
     for number, rows in enumerate(tasks.partition_by("simulator"), start=1):
         chart = charts.agreement(
             rows,

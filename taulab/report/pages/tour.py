@@ -24,12 +24,16 @@ def set_up_display() -> None:
     warnings.showwarning = show
 
 
+def _levels(scope: Scope, column: str) -> list[Any]:
+    return scope.simulators if column == "simulator" else scope.levels(column)
+
+
 def _varying(scope: Scope) -> list[str]:
-    return [column for column in scope.by() if len(scope.levels(column)) > 1]
+    return [column for column in scope.by() if len(_levels(scope, column)) > 1]
 
 
 def finding(scope: Scope) -> Iterator[Block]:
-    varying = [f"{column} ({len(scope.levels(column))} levels)" for column in _varying(scope)]
+    varying = [f"{column} ({len(_levels(scope, column))} levels)" for column in _varying(scope)]
     compare = (
         f"You can compare on {words.listing(varying, 12)}." if varying else "They were all played under one set-up."
     )
@@ -44,8 +48,8 @@ def comparison(scope: Scope) -> Iterator[Block]:
     on = next((column for column in ("arm", "simulator", *_varying(scope)) if column in _varying(scope)), None)
     if on is None:
         raise NotApplicable("Nothing varies in these episodes, so there is nothing to compare.")
-    baseline = "neutral" if on == "arm" else scope.levels(on)[0]
+    baseline = "neutral" if on == "arm" else _levels(scope, on)[0]
     rows = scope.results.compare(on, baseline)
-    yield Text(f"For these episodes, try results.compare(on={on!r}, baseline={baseline!r}). It gives:")
+    yield Text(f"For these episodes, try `results.compare(on={on!r}, baseline={baseline!r})`. It gives:")
     shown = [column for column in scope.by() if column in rows.columns]
     yield Table("comparison", rows, f"Change in pass^1 from {baseline}.", [*shown, "level"], words.comparison_columns())

@@ -14,7 +14,7 @@ _SOURCES = {
     "task": "differences between tasks",
     "emotion": "the emotion",
     "simulator": "the simulator",
-    "interaction": "their interaction",
+    "interaction": "the interaction of emotion and simulator",
     "rerun": "rerun noise",
 }
 
@@ -72,6 +72,8 @@ def finding(scope: Scope) -> Iterator[Block]:
         headline += " The design cannot show the shares of emotion or the simulator."
     rest = [f"{_SOURCES[name]} ({share[name]})" for name in known if name not in (factors or ["rerun"])]
     details = [f"The rest is {words.listing(rest)}.", *(_above_zero(known[name], name, noun) for name in factors)]
+    if any("−" in text for text in share.values()):
+        details.append("The estimates are unbiased, so a source with little or no effect can come out below zero.")
     if thinner:
         details.append(f"The table also has {words.count(thinner, noun)} for which fewer components can be estimated.")
     yield Finding(headline, [" ".join(details[: 1 + len(factors)]), *details[1 + len(factors) :]])
