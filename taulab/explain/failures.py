@@ -86,7 +86,7 @@ def _invented(episode: Episode, calls: Sequence[Call]) -> Failure | None:
 
 def _wrong_write(writes: Writes) -> Failure | None:
     if writes.extra:
-        return Failure("wrong_decision", f"The agent made a {writes.extra[0].name} call that the task does not want.")
+        return Failure("wrong_decision", f"The task does not want the agent's call to {writes.extra[0].name}.")
     if writes.mismatched:
         action, call = writes.mismatched[0]
         return Failure("wrong_argument", f"{call.name} was given the wrong {', '.join(differing(action, call))}.")

@@ -25,7 +25,7 @@ _CONDUCT = {"tool_calls": "tool_calls", "follow_up_questions": "follow_up_questi
 _SIMULATOR = {
     "turns": "user_turns",
     "words": "user_words::integer",
-    "abandonment": "ending = 'user_unsatisfied'",
+    "abandonment": "case when walk_away is not false then ending = 'user_unsatisfied' end",
     "step_cap": "ending = 'max_steps'",
     "stop_with_text": "stop_with_text",
     "invented_id": "user_invented_ids::integer > 0",

@@ -2,15 +2,17 @@
 (() => {
   const PAGE = 12;
   const MOST_CHOICES = 300;
-  const LISTED = ["task_id", "model", "simulator", "condition", "trial", "success", "failure", "ending", "run", "origin"];
+  const LISTED = ["task_id", "model", "simulator", "mode", "condition", "trial", "success", "failure", "ending", "run",
+    "origin"];
   const SETUP = ["condition", "simulator", "model", "mode", "agent_strategy", "user_strategy", "persona", "policy_form",
     "prompt_variant", "reactivity", "protocol", "sampling", "run", "trial"];
+  const lower = (value) => String(value).toLowerCase();
   const TESTS = {
-    "is": (value, text) => value !== null && String(value).toLowerCase() === text,
-    "is not": (value, text) => value === null || String(value).toLowerCase() !== text,
-    "contains": (value, text) => value !== null && String(value).toLowerCase().includes(text),
-    "at least": (value, text) => value !== null && (typeof value === "number" ? value >= Number(text) : value >= text),
-    "at most": (value, text) => value !== null && (typeof value === "number" ? value <= Number(text) : value <= text),
+    "is": (value, text) => value !== null && lower(value) === text,
+    "is not": (value, text) => value === null || lower(value) !== text,
+    "contains": (value, text) => value !== null && lower(value).includes(text),
+    "at least": (value, text) => value !== null && (typeof value === "number" ? value >= Number(text) : lower(value) >= text),
+    "at most": (value, text) => value !== null && (typeof value === "number" ? value <= Number(text) : lower(value) <= text),
     "is unknown": (value) => value === null,
   };
   window.taulabChunks ??= {};
@@ -24,6 +26,7 @@
   const rowOf = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
   const folded = (title, open, body) => element("details", { open }, element("summary", {}, title), body);
   const words = (text, className = "text") => element("div", { className }, text);
+  const breakable = (text) => text.split(/(?<=[/_:])/).flatMap((piece) => [piece, element("wbr", {})]);
 
   async function unpack(packed) {
     const binary = atob(packed);
@@ -40,7 +43,7 @@
         script.remove();
         if (window.taulabChunks[key]) resolve(window.taulabChunks[key]);
         else reject(new Error(`This transcript is in ${index.folder}/${number}.js beside the report's page, and that ` +
-          "file is missing or newer than the page. Reload the page, or print the episode with `taulab show`."));
+          "file is missing or newer than the page. Reload the page, or print the episode with “taulab show”."));
       };
       document.head.append(script);
     });
@@ -122,7 +125,7 @@
       count.textContent = `${range}${rows.length.toLocaleString("en")} episodes`;
       [back.disabled, forward.disabled] = [first === 0, first + PAGE >= rows.length];
       list.replaceChildren(element("table", {}, rowOf("th", listed), page.map((row) => Object.assign(
-        rowOf("td", listed.map((name) => String(value(name, row) ?? "–"))),
+        rowOf("td", listed.map((name) => breakable(String(value(name, row) ?? "–")))),
         { className: row === chosen ? "episode chosen" : "episode", tabIndex: 0, onclick: () => choose(row),
           onkeydown: (event) => { if (event.key === "Enter") choose(row); } }))));
     }

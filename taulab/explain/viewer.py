@@ -76,8 +76,8 @@ class Viewer:
         )
         note = (
             f"This viewer holds {keys.height:,} of {self.episodes:,} episodes: {which}. For the others, narrow the "
-            "episodes with `where`, write them all with view(runs).save(folder) or `taulab report transcripts`, or "
-            "print one with `taulab show`."
+            "episodes with where(…), write them all with view(runs).save(folder) or “taulab report transcripts”, or "
+            "print one with “taulab show”."
         )
         return self._markup(read_keys(self.results, keys.select(KEY)), note=note)
 

@@ -120,6 +120,21 @@ def test_a_notebook_holds_whole_tasks_and_says_so(runs, page, tmp_path):
     assert "8 of 242 episodes: all those of 2 tasks" in note and "taulab show" in note
 
 
+def test_every_column_of_the_list_fits_a_small_laptop(page, tmp_path):
+    wide = {"task_id": "telehealth-test-012", "condition": "disappointment/neutral/moderate/cautious", "success": False}
+    names = {"model": "anthropic/claude-sonnet-4-5", "simulator": "hosted_vllm/Qwen3-235B-A22B-Instruct-2507"}
+    episodes = [episode("a", "Hi", trial=0, ending="user_unsatisfied", **wide, **names), episode("b", "Hi", trial=1)]
+    report = taulab.build_report("transcripts", runs=stored(tmp_path / "runs", episodes), out=tmp_path / "out")
+    page.set_viewport_size({"width": 1150, "height": 800})
+    page.goto(report.index.with_name("transcripts.html").as_uri())
+    assert narrow(page, "model", "ANTHROPIC/D", "at most") == "1–2 of 2 episodes"
+    assert narrow(page, "simulator", "hosted_vllm/q", "at most") == "0 episodes"
+    assert narrow(page, "trial", "0") == "1–1 of 1 episodes"
+    cells = page.locator(".list, .episode td")
+    assert len(cells.all()) == 10 and wide["condition"] in cells.all_inner_texts()
+    assert cells.evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
+
+
 def test_a_missing_file_is_named(runs, page, tmp_path):
     index = explain.view(runs).save(tmp_path)
     with pytest.raises(taulab.InputError, match="not empty"):
@@ -136,6 +151,30 @@ def test_the_pages_state_planted_findings_and_mark_synthetic_episodes(tmp_path):
     figures = {figure["name"].removesuffix("-synthetic"): figure["svg"] for figure in of_kind(parts, "figure")}
     assert set(figures) == {"mix", "mix-by-emotion", "rules", "rules-by-emotion", "conduct", "rates", "manipulation"}
     assert all("not model results" in svg for svg in figures.values())
+
+
+def test_classes_that_tie_are_all_called_the_commonest(tmp_path):
+    endings = ["max_steps", "max_steps", "user_unsatisfied", "user_unsatisfied", "timeout"]
+    runs = stored(tmp_path, [episode(str(n), "Hi", success=False, ending=end) for n, end in enumerate(endings)])
+    said = findings(run_notebook("failures", runs=runs))
+    assert "classes are step cap and user left: each has 2 of 5 failures. The rest: cut short 1." in said
+
+
+def test_words_that_may_be_the_tasks_or_that_show_nothing_are_not_called_emotion(tmp_path):
+    anxious = {"condition": "anxiety", "emotion": "anxiety", "emotion_family": "fear"}
+    moods = [("My lamp is late", ANGRY), ("Where is my sofa", anxious)] * 10
+    fitted = [episode(str(n), text, task_id=str(n), **mood) for n, (text, mood) in enumerate(moods)]
+    said = of_kind(run_notebook("checks", runs=stored(tmp_path / "fitted", fitted)), "finding")[0]["headline"]
+    assert "in 1 of 1 check" in said and said.endswith("may be those of the task.") and "away" not in said
+
+    flat = [
+        episode(f"{n}{mood['emotion']}", "Hello there", task_id=str(n), walk_away=False, **mood)
+        for n in range(6)
+        for mood in (ANGRY, CALM)
+    ]
+    said = findings(run_notebook("checks", runs=stored(tmp_path / "flat", flat)))
+    assert said.startswith("The user's emotion does not clearly show") and "step cap in 0.0%" in said
+    assert "walks away" not in said, "these users could not leave"
 
 
 def test_without_transcripts_each_page_is_one_sentence(tmp_path):
