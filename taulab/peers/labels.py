@@ -128,6 +128,10 @@ def labelled(source: Source, supplied: Mapping[str, str], labels: Labels | None,
         blank = dict.fromkeys(_EMOTION_COLUMNS) | {"condition" if "/" in emotion else "emotion": emotion}
         frame = frame.with_columns(pl.lit(value, pl.String).alias(name) for name, value in blank.items())
     frame = _with_conditions(frame)
+    if "arm" in frame.columns and frame["condition"].count():
+        if "source_arm" in frame.columns:
+            raise InputError(f"{source.name}: has both arm and source_arm beside an emotion. Rename one.")
+        frame = frame.rename({"arm": "source_arm"})
     one_per_task = pl.col("condition").n_unique().over("domain", "task_id").max() == 1
     # A table that gives every task the same emotion is an arm of an experiment, and not the authors' labels.
     their_labels = emotion is None and (source.has_transcripts or frame["condition"].n_unique() > 1)

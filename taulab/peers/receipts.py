@@ -56,6 +56,8 @@ def notes_on_labels(source: Source, frame: pl.DataFrame, inferred: Mapping[str, 
     for name, value in inferred.items():
         evidence.setdefault(source.inferred[name][1], []).append(f"{name} {value}")
     notes = [f"Inferred from {reason}: {', '.join(values)}." for reason, values in evidence.items()]
+    if "source_arm" in frame.columns and "source_arm" not in source.frame.columns:
+        notes.append("Kept arm as source_arm: arm is neutral or emotional, and follows from the emotion.")
     if unknown := unknown_columns(frame):
         notes.append(f"Unknown: {', '.join(f'{name} (give {_FLAGS[name]})' for name in unknown)}.")
     return notes
@@ -108,6 +110,10 @@ def _warnings_on_emotions(frame: pl.DataFrame) -> Iterator[str]:
             f"{listing(controls)} will count as emotional, and be averaged with the emotions. For the control arm, "
             f"write the emotion as {NEUTRAL} and leave politeness, urgency and trust blank."
         )
+    # A crashed episode of a peer's file may have lost its labels, and enters no estimate.
+    blank = frame.filter(pl.col("condition").is_null(), pl.col("success").is_not_null()).height
+    if blank and frame["condition"].count():
+        yield f"The emotion is blank in {count(blank, 'episode')}, and so unknown. For the control, write {NEUTRAL}."
     emotions = labels["emotion"].drop_nulls().unique(maintain_order=True)
     if alike := emotions.filter(emotions.str.to_lowercase().is_duplicated()).to_list():
         yield f"These values of emotion look alike, and stay apart: {listing(alike)}."

@@ -128,6 +128,11 @@ def test_a_doubtful_table_is_refused_with_its_cause(cli, table, message):
         ("task_id,success,ending\na,1,done\n", [True], "Unknown endings"),
         ("task_id,successes,trials\na,1,2\nTotal,1,2\n", [False, True], "Skipped row 3"),
         ("task_id,success\nmean,1\nb,0\nAverage,0.5\n", [False, True], "Skipped row 4"),
+        ("task_id,trial,reward\na,0,1\na,2,0\nAverage,1,0.5\n", [False, True], "Skipped row 4"),
+        ("task_id,trial,reward\na,0,1\nall,0,0\nall,1,0\nTotal,1,1\n", [True, False, False], "Skipped row 5:"),
+        ("task_id,reward,ending\na,1,max_steps\n", [True], "despite an ending that fails"),
+        ("task_id,successes,trials,errors\na,1,2,1\n", [False, True], "errors was not read as a count"),
+        ("task_id,emotion,success\na,,1\na,anger,0\n", [False, True], "emotion is blank in 1 episode"),
         ("task_id,trial,success,heat\na,0,1,0.1\na,0,0,0.9\n", [False, True], "If heat marks different set-ups"),
         ("model,task_id,success\nm,a,1\n,b,1\n", [True, True], "model is blank in 1 row"),
         ("model,task_id,success\nGPT 4,a,1\ngpt-4,b,1\n", [True, True], "look alike"),
@@ -189,3 +194,16 @@ def test_labels_join_by_task_and_never_multiply_episodes(cli):
 def test_a_run_column_names_runs_and_a_made_up_origin_is_kept(cli):
     cli("import", save("a.csv", "run,origin,task_id,success\nx,model,a,1\ny/z,scripted,a,1\n"))
     assert stored("run, origin") == [("x", "imported"), ("y-z", "scripted")]
+
+
+def test_a_no_break_space_does_not_split_a_label(cli):
+    cli("import", save("a.csv", "task_id,model,success\na,my agent,1\nb,my\u00a0agent,0\n"))
+    assert stored("DISTINCT model") == [("my agent",)]
+
+
+@pytest.mark.parametrize("flags", [["--emotion", "anger"], ["--labels", "labels.csv"]])
+def test_a_tables_arm_gives_way_to_an_emotion_from_anywhere(cli, flags):
+    save("labels.csv", "task_id,emotion\na,anger\n")
+    assert "Kept arm as source_arm" in cli("import", save("a.csv", "task_id,arm,success\na,B,1\n"), *flags).err
+    row = cli("summary", "--by", "arm,source_arm", "--format", "json").rows[0]
+    assert (row["arm"], row["source_arm"]) == ("emotional", "B")

@@ -4,7 +4,7 @@ from typing import get_args
 
 import polars as pl
 
-from taulab.core.episode import FACTORS, UNSCORED_ENDINGS, Ending, Episode, Origin
+from taulab.core.episode import UNSCORED_ENDINGS, Ending, Episode, Origin
 from taulab.core.errors import InputError
 from taulab.peers import files
 from taulab.peers.outcomes import FAILED_ENDINGS, PEER_ENDINGS
@@ -23,7 +23,9 @@ def _drop_totals(grid: Grid, warnings: list[str]) -> None:
     last_rows = task.str.contains(f"{_TOTAL}|{_STATISTIC}").fill_null(True).cast(pl.Int8).cum_min(reverse=True) == 1
     named = task.str.contains(_TOTAL) | (task.str.contains(_STATISTIC) & last_rows)
     if "trial" in grid.cells.columns:
-        named &= pl.col("trial").is_null()
+        # A task of that name would have a first trial, where a total has none, or the column's sum or mean.
+        trial = pl.col("trial").str.replace(",", ".").cast(pl.Float64, strict=False)
+        named &= pl.col("trial").is_null() | (trial.min().over(task) > trial.min()).fill_null(False)
     is_total = pl.when(task.is_null()).then(pl.any_horizontal(texts.str.contains(f"{_TOTAL}|{_STATISTIC}")))
     totals = grid.cells.filter(is_total.otherwise(named))[ROW].to_list()
     if totals:
@@ -58,8 +60,6 @@ def _check_columns(grid: Grid) -> bool:
     if counts:
         per_episode = [name for name in grid.cells.columns if name in COLUMNS and name not in _SHARED_BY_TRIALS]
         _set_aside(grid, per_episode, "a row of counts is not one episode")
-    if "arm" in names and names.intersection(FACTORS["condition"]):
-        _set_aside(grid, ["arm"], "arm is neutral or emotional, and follows from the emotion")
     if "origin" in names and not grid.cells["origin"].str.to_lowercase().is_in(get_args(Origin)).all():
         _set_aside(grid, ["origin"], "its values are not taulab's origins")
     return counts
@@ -75,7 +75,7 @@ def _read_endings(grid: Grid, warnings: list[str]) -> None:
     grid.cells = grid.cells.with_columns(ending=pl.when(known).then(ending))
 
 
-def _expand_counts(grid: Grid, frame: pl.DataFrame) -> pl.DataFrame:
+def _expand_counts(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
     for name in ("successes", "trials"):
         grid.refuse(pl.lit(frame[name].fill_null(-1) < 0), name, "which is not a count")
     grid.refuse(pl.lit(frame["successes"] > frame["trials"]), "successes", "which is more than its trials")
@@ -83,6 +83,11 @@ def _expand_counts(grid: Grid, frame: pl.DataFrame) -> pl.DataFrame:
         raise InputError(f"{grid.name}: its trials add up to more than the limit of {files.MAX_EPISODES:,} episodes.")
     if empty := int((frame["trials"] == 0).sum()):
         grid.notes.append(f"{count(empty, 'row')} with 0 trials gave no episode.")
+    if "errors" in frame.columns and frame["errors"].dtype.is_numeric() and frame["errors"].sum():
+        warnings.append(
+            "errors was not read as a count of unscored episodes: every trial that is not a success is a failure. "
+            "To count errors, give a row per episode and leave their outcomes blank."
+        )
     return expand_counts(frame)
 
 
@@ -105,6 +110,11 @@ def _score(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame
     grid.refuse(pl.lit(success & unscored), "ending", "yet the episode succeeded")
     if overruled := int((unscored & success.is_not_null()).sum()):
         warnings.append(f"{count(overruled, 'failure')} left unscored: the ending is not the agent's fault.")
+    if doubtful := frame.filter(pl.lit(success), pl.col("ending").is_in(FAILED_ENDINGS))[ROW].to_list():
+        warnings.append(
+            f"{count(len(doubtful), 'row')} succeeded despite an ending that fails an episode, such as max_steps, "
+            f"first row {doubtful[0]}: scored as the table says."
+        )
     failed = pl.when(pl.col("ending").is_in(FAILED_ENDINGS)).then(False)
     frame = frame.with_columns(success=pl.when(~pl.lit(unscored)).then(pl.lit(success).fill_null(failed)))
     if blank := frame.filter(pl.col("success").is_null() & ~pl.lit(unscored))[ROW].to_list():
@@ -162,7 +172,7 @@ def read_episodes(grid: Grid) -> Source:
         warnings.append(
             f"{count(again, 'row')} of counts repeat an earlier row's task and set-up; their trials add up."
         )
-    frame = _expand_counts(grid, frame) if counts else _score(grid, frame, warnings)
+    frame = _expand_counts(grid, frame, warnings) if counts else _score(grid, frame, warnings)
     if frame.is_empty():
         raise files.NotResultsError(f"{grid.name}: has a header and no episodes.")
     # A table may own up to being scripted or synthetic, but cannot claim that taulab played it.

@@ -108,6 +108,7 @@ def tidy_cells(frame: pl.DataFrame) -> pl.DataFrame:
         pl.exclude(ROW)
         .str.normalize("NFC")
         .str.replace_all("[\ufeff\u200b]", "")
+        .str.replace_all("[\u00a0\u202f]", " ")
         .str.strip_chars()
         .str.replace(r'^="(.*)"$', "$1")
         .str.replace(r"^'([=+@-]|\d+$)", "$1")
