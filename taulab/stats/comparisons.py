@@ -91,7 +91,8 @@ def _compare(
     cells = played.scoring(errors)
     findings, results = Findings(), []
     by, baseline, contrasts = find_contrasts(cells, on, baseline, by, findings)
-    warn_if_confounded(cells, [on, *by])
+    matches = [match for contrast in contrasts for match in contrast.matches]
+    warn_if_confounded(cells, [on, *by], {setup for match in matches for setup in (*match.level, *match.baseline)})
     for contrast in contrasts:
         arms = contrast.rows(cells)
         rows = np.concatenate(arms)
@@ -141,7 +142,7 @@ def _check_pairs(
     cells: Cells, on: str, name: str, contrast: Contrast, arms: tuple[Ints, Ints], paired: Paired, findings: Findings
 ) -> None:
     if not len(paired.tasks):
-        findings.add("No task can be paired, so there is no estimate", name)
+        findings.add("No task can be paired by its domain and id, so there is no estimate", name)
         return
     if confounded := list(dict.fromkeys(factor for match in contrast.matches for factor in match.confounded)):
         others = ", ".join(confounded)

@@ -1,6 +1,6 @@
 """How a table is split into rows, and what its reader must be told about each row's cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,16 +58,20 @@ def table(cells: Cells, by: Sequence[str], rows: Sequence[Mapping[str, Any]], sc
     return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
 
 
-def warn_if_confounded(cells: Cells, columns: Sequence[str]) -> None:
-    """Call this when a table sets emotions side by side."""
-    if not set(columns) & set(EMOTION_COLUMNS):
-        if "arm" in columns and cells.confounded.any():
-            warn(FITTED)
+def warn_if_confounded(cells: Cells, columns: Sequence[str], shown: Collection[int] | None = None) -> None:
+    """Call this when a table sets emotions side by side. `shown` are its set-ups, if it leaves some out."""
+    if not set(columns) & {*EMOTION_COLUMNS, "arm"}:
         return
     for _, setups in cells.groups([]):
+        if shown is not None and not len(setups := np.intersect1d(setups, list(shown))):
+            continue
         rows = cells.rows(setups)
-        several = len(set(cells.condition[setups])) > 1
-        if several and (cells.confounded[rows].any() or not len(cells.tasks_with_several(cells.condition, rows))):
+        fitted, several = cells.confounded[rows].any(), len(set(cells.condition[setups])) > 1
+        if not set(columns) & set(EMOTION_COLUMNS):
+            if fitted:
+                warn(FITTED)
+                return
+        elif several and (fitted or not len(cells.tasks_with_several(cells.condition, rows))):
             warn(CONFOUNDED)
             return
 
@@ -88,8 +92,12 @@ def check_edits(cells: Cells, key: Mapping[str, Any], rows: Ints, findings: Find
 
 
 def check_group(cells: Cells, key: Mapping[str, Any], rows: Ints, findings: Findings, weights: str) -> None:
-    """Look for edited tasks and for many errors. The cells must not yet count errors as failures."""
+    """Look for edited tasks, unknown domains and many errors. The cells must not yet count errors as failures."""
     check_edits(cells, key, rows, findings)
+    unknown = cells.tasks["domain"].is_null().to_numpy()[cells.task[rows]]
+    if unknown.any() and not unknown.all():
+        case = f"{describe(key)}: {len(np.unique(cells.task[rows][unknown]))} tasks"
+        findings.add("Tasks whose domain is unknown count as other tasks, in a domain of their own", case)
     scored, errors = cells.trials[rows].sum(), cells.errors[rows].sum()
     if errors > ERROR_SHARE_TO_WARN * (scored + errors):
         figures = []

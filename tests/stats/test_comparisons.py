@@ -208,6 +208,13 @@ def test_emotions_that_were_fitted_to_their_tasks_are_reported(on):
     assert said(stats.compare, EMOTIONS, on, "neutral")[1] == ""
 
 
+@pytest.mark.parametrize("on", ["arm", "emotion"])
+def test_fitted_emotions_in_no_row_cast_no_doubt_on_the_others(on):
+    fitted = cells([1, 0], emotion=["anger", "fear"], benchmark="fitted", confounded=True)
+    frame = stack(EMOTIONS.with_columns(benchmark=pl.lit("crossed"), confounded=False), fitted)
+    assert "chosen to fit" not in said(stats.compare, frame, on, "neutral")[1]
+
+
 def test_a_run_on_official_tasks_pairs_with_an_import_that_records_their_personas():
     ids = pl.Series([f"fault[PERSONA:{name}]" for name in ("Easy", "Hard", "None")])
     imported = cells([1, 1, 0], model="theirs", origin="imported", persona=["easy", "hard", "none"])

@@ -71,6 +71,7 @@ def test_across_emotions_never_draws_from_two_simulators():
     assert "pass^k across emotions" not in said(stats.summary, frame, [])[0]["metric"]
 
 
+@pytest.mark.filterwarnings("ignore:Tasks whose domain is unknown")
 def test_domains_weigh_equally_unless_tasks_are_asked_to():
     frame = cells([1, 1, 1, 0], domain=["a", "a", "a", None])
     assert [stats.summary(frame, weights=w)["estimate"][0] for w in ("domain", "task")] == [0.5, 0.75]
@@ -156,3 +157,8 @@ def test_bad_options_are_refused(options):
 def test_impossible_counts_are_refused():
     with pytest.raises(stats.AnalysisError, match="between 0 and"):
         stats.summary(cells([4], 3))
+
+
+def test_tasks_of_an_unknown_domain_beside_known_ones_are_reported():
+    assert "domain is unknown" in said(stats.summary, cells([1, 0, 1], domain=["retail", None, None]))[1]
+    assert said(stats.summary, cells([1, 0, 1], domain=None))[1] == ""
