@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable
 from datetime import date, time, timedelta
@@ -15,7 +16,7 @@ import polars as pl
 
 from taulab.core.errors import InputError
 
-__all__ = ["latex_text", "plain_text", "render_table"]
+__all__ = ["fitted_table", "latex_text", "plain_text", "render_table"]
 
 # Control characters drive terminals, and the direction marks reorder the text around them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -141,6 +142,47 @@ def _terminal(frame: pl.DataFrame) -> str:
         return "  ".join(padded).rstrip()
 
     return "\n".join(map(line, [header, rule, *body]))
+
+
+def fitted_table(frame: pl.DataFrame, width: int) -> str:
+    """The `table` format, rearranged as far as it takes to fit this many characters. No value is left out."""
+
+    def fits(part: pl.DataFrame) -> bool:
+        return max(map(_width, _terminal(part).split("\n"))) <= width
+
+    def wrapped(text: str, indent: int) -> str:
+        return textwrap.fill(
+            text, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+        )
+
+    if frame.is_empty() or fits(frame):
+        return _terminal(frame)
+    if frame.height == 1:
+        names, values = _readable_rows(frame)
+        margin = max(map(len, names)) + 2
+        return "\n".join(wrapped(name.ljust(margin) + value, margin) for name, value in zip(names, values, strict=True))
+    above, below = [], []
+    if frame.schema.get("note") == pl.String and len(notes := frame["note"].drop_nulls().unique(maintain_order=True)):
+        marks = {note: f"[{number}]" for number, note in enumerate(notes, start=1)}
+        frame = frame.with_columns(pl.col("note").replace(marks))
+        below = ["\n".join(wrapped(f"{mark} {plain_text(note)}", 4) for note, mark in marks.items())]
+    # An estimate stays in the table even if every row has the same.
+    alike = [
+        column.name for column in frame if column.n_unique() == 1 and not (column.dtype.is_float() and column.count())
+    ]
+    if not fits(frame) and 0 < len(alike) < frame.width:
+        settings = ", ".join(f"{plain_text(name)}={_readable(frame[name][0])}" for name in alike)
+        above, frame = [wrapped(f"In every row: {settings}", 2)], frame.select(~pl.selectors.by_name(alike))
+    blocks = [frame]
+    if not fits(frame):
+        number = pl.int_range(1, frame.height + 1, eager=True).alias("#")
+        blocks = [pl.DataFrame([number, frame.to_series()])]
+        for column in frame.get_columns()[1:]:
+            if fits(wider := blocks[-1].with_columns(column)):
+                blocks[-1] = wider
+            else:
+                blocks.append(pl.DataFrame([number, column]))
+    return "\n\n".join([*above, *map(_terminal, blocks), *below])
 
 
 def _markdown(frame: pl.DataFrame) -> str:

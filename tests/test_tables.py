@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from taulab.core.errors import InputError
-from taulab.tables import render_table
+from taulab.tables import fitted_table, render_table
 
 
 def text_table(*texts):
@@ -68,3 +68,42 @@ def test_a_small_p_value_is_not_rounded_to_zero():
 def test_an_unknown_format_is_refused():
     with pytest.raises(InputError, match="latex"):
         render_table(text_table("a"), "xml")
+
+
+WIDE = pl.DataFrame(
+    {
+        "model": ["first", "second"],
+        "origin": "synthetic",
+        "estimate": 0.5,
+        "tasks_left_out": [3, 4],
+        "note": ["A note that is long enough to need two lines.", None],
+    }
+)
+
+
+def test_a_table_that_fits_is_not_rearranged():
+    assert fitted_table(WIDE, 120) == render_table(WIDE)
+
+
+def test_a_wide_table_moves_notes_then_shared_values_then_columns():
+    assert "In every row" not in fitted_table(WIDE, 60) and "#" not in fitted_table(WIDE, 40)
+    assert fitted_table(WIDE, 30).splitlines() == [
+        "In every row: origin=synthetic",
+        "",
+        "#  model   estimate",
+        "-  ------  --------",
+        "1  first     0.5000",
+        "2  second    0.5000",
+        "",
+        "#  tasks_left_out  note",
+        "-  --------------  ----",
+        "1               3  [1]",
+        "2               4  -",
+        "",
+        "[1] A note that is long enough",
+        "    to need two lines.",
+    ]
+
+
+def test_one_wide_row_becomes_a_list():
+    assert fitted_table(WIDE.tail(1), 30).splitlines()[:2] == ["model           second", "origin          synthetic"]

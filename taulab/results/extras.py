@@ -12,7 +12,9 @@ from taulab.store import EPISODE_COLUMNS
 
 _SETTING = re.compile(
     r"(.*_)?(temp|temperature|top_[pk]|min_p|max_tokens|effort|thinking|prompt|variant|version|checkpoint|setting"
-    r"|config|method|strategy|treatment|arm|quantization)"
+    r"|config|method|strategy|treatment|arm|quantization"
+    # Other people's names for the agent, the simulator and the domain.
+    r"|(model|agent|llm|simulator|env|environment|domain|dataset|benchmark|suite)(_name|_id)?)"
 )
 _RERUN = re.compile(
     r"(.*_)?(seed|trial|rep|repeat|repetition|replicate|rerun|run|attempt|try|epoch|iteration|round|sample|rollout"
@@ -43,8 +45,9 @@ def warn_of_pooled_settings(selection: Selection, dividing: Iterable[str]) -> No
     for number, name in enumerate(extras):
         known = sample.select("cell", value=f"value_{number}").drop_nulls()
         if _holds_a_setting(name, known):
+            pooled = known.filter(pl.col("value").n_unique().over("cell") > 1)["value"]
             warn(
-                f"Episodes that differ in {name} ({listing(known['value'].unique().sort())}) are pooled as trials of "
+                f"Episodes that differ in {name} ({listing(pooled.unique().sort())}) are pooled as trials of "
                 f"one cell. If it is a setting, add it to --by or select one value with --where."
             )
 

@@ -18,6 +18,7 @@ ARM = (
     f"OR (emotion = '{NEUTRAL}' AND coalesce({', '.join(EMOTION_COLUMNS[3:])}) IS NULL) THEN '{NEUTRAL}' "
     f"WHEN coalesce({', '.join(EMOTION_COLUMNS)}) IS NOT NULL THEN 'emotional' END"
 )
+_STORED = "main.episodes"
 _MENTIONS_ARM = re.compile(r"\barm\b", re.IGNORECASE)
 
 
@@ -53,9 +54,22 @@ class Selection:
     def stored_columns(self) -> list[str]:
         return self.store.query("SELECT * FROM episodes LIMIT 0").columns
 
-    def derives_arm(self, sql: str = "arm") -> bool:
-        """Whether this SQL speaks of `arm`, and no imported table has a column of that name."""
-        return bool(_MENTIONS_ARM.search(sql)) and "arm" not in map(str.lower, self.stored_columns())
+    def _has_own_arm(self) -> bool:
+        """Whether an imported table has a column `arm`. Only episodes with no emotion have a value in it."""
+        return "arm" in map(str.lower, self.stored_columns())
+
+    def derives_arm(self) -> bool:
+        """Whether `arm` follows from the emotion in every selected episode."""
+        own = f"SELECT 1 FROM episodes WHERE arm IS DISTINCT FROM {ARM} LIMIT 1"
+        return not self._has_own_arm() or self.query(own).is_empty()
+
+    def _episodes(self, sql: str) -> str:
+        """The store's episodes, with `arm` if this SQL speaks of it."""
+        if not _MENTIONS_ARM.search(sql):
+            return _STORED
+        if self._has_own_arm():
+            return f"(SELECT * REPLACE (coalesce(arm::VARCHAR, {ARM}) AS arm) FROM {_STORED})"
+        return f"(SELECT *, {ARM} AS arm FROM {_STORED})"
 
     def resolve(self, names: Iterable[str]) -> list[str]:
         """Column names as the store spells them."""
@@ -73,11 +87,11 @@ class Selection:
 
     def query(self, sql: str) -> pl.DataFrame:
         """Run a query in which `episodes`, `messages` and `runs` hold only what is selected."""
-        arm = f", {ARM} AS arm" if self.derives_arm(sql + self.condition) else ""
-        if not self.conditions and not arm:
+        episodes = self._episodes(f"{sql} {self.condition}")
+        if not self.conditions and episodes == _STORED:
             return self.store.query(sql)
         views = f"""WITH episodes AS NOT MATERIALIZED (
-            SELECT * FROM (SELECT *{arm} FROM main.episodes) AS episodes WHERE {self.condition})"""
+            SELECT * FROM {episodes} AS episodes WHERE {self.condition})"""
         if self.conditions:
             views += """, messages AS (SELECT * FROM main.messages SEMI JOIN episodes USING (run, episode_id)),
                 runs AS (SELECT * FROM main.runs SEMI JOIN episodes USING (run))"""
@@ -91,10 +105,9 @@ class Selection:
 
     def plain_condition(self) -> str:
         """A condition that holds on the store's own view, which has no `arm`."""
-        if not self.derives_arm(self.condition):
+        if (episodes := self._episodes(self.condition)) == _STORED:
             return self.condition
-        selected = f"SELECT run, episode_id FROM (SELECT *, {ARM} AS arm FROM main.episodes) WHERE {self.condition}"
-        return f"(run, episode_id) IN ({selected})"
+        return f"(run, episode_id) IN (SELECT run, episode_id FROM {episodes} WHERE {self.condition})"
 
     def describe(self) -> str:
         return " AND ".join(self.conditions)

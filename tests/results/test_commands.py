@@ -110,6 +110,8 @@ def _import_with(cli, name, value):
     ("name", "value"),
     [
         ("temperature", lambda task, trial: 0.7 if (task, trial) == (1, 3) else 0.5),
+        ("env", lambda task, trial: "airline" if task < 3 and trial < 2 else "retail"),
+        ("model_name", lambda task, trial: "b" if task < 3 and trial < 2 else "a"),
         ("scaffold", lambda task, trial: "ab"[trial % 2]),
     ],
 )
@@ -139,3 +141,11 @@ def test_a_setting_that_varies_within_cells_is_not_pooled_in_silence(cli, name, 
 def test_counters_measurements_and_labels_of_tasks_are_not_taken_for_settings(cli, name, value):
     _import_with(cli, name, value)
     assert cli("summary").err == ""
+
+
+@pytest.mark.parametrize("command", [["plan"], ["variance"], ["compare", "--on", "model", "--baseline", "a"]])
+def test_tables_fit_the_terminal_and_keep_their_origin(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    store_cells("runs", stack(*(cells([1, 2], 3, model=model) for model in "abc")), origin="synthetic")
+    printed = cli(*command).out
+    assert max(map(len, printed.splitlines())) <= 80 and "synthetic" in printed

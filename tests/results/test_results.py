@@ -23,6 +23,7 @@ def crossed(tmp_path_factory):
     return store_cells(tmp_path_factory.mktemp("crossed"), frame)
 
 
+@pytest.mark.filterwarnings("ignore:Tasks whose domain is unknown")
 def test_a_store_and_its_frame_of_cells_give_the_same_tables(crossed):
     assert_frame_equal(crossed.summary(), stats.summary(crossed.cells()), check_exact=True)
     assert_frame_equal(crossed.variance(), stats.variance(crossed.cells()), check_exact=True)
@@ -69,6 +70,17 @@ def test_extra_columns_split_and_compare_whatever_their_names(runs):
     assert results.compare('odd "k"', "0").select("level", "baseline", "difference").rows() == [(1, 0, 0.5)]
 
 
+def test_one_tables_own_arm_does_not_hide_that_of_the_emotions(runs):
+    store_cells(runs, stack(cells([0, 0], arm="A"), cells([1, 0], arm="B")), "own")
+    results = store_cells(runs, stack(cells([1, 1], emotion="neutral"), cells([0, 0], emotion="anger")), "moods")
+    assert results.levels("arm") == ["A", "B", "emotional", "neutral"]
+    assert "differ in arm (A, B) are pooled" in said(results.summary)[1]
+    assert len(list(results.where(arm="neutral").read())) == 2
+    assert results.where(run="own").compare("arm", "A")["difference"].item() == 0.5
+    table, text = said(results.where(run="moods").compare, "arm", "neutral")
+    assert (table["difference"].item(), text) == (-1, "")
+
+
 def test_a_table_can_be_split_by_task_or_origin(crossed):
     assert said(crossed.summary, ["origin", "task_id"], k=1)[0].filter(metric="pass^k")["tasks"].to_list() == [1] * 8
 
@@ -98,6 +110,7 @@ def test_the_mean_of_a_quantity_weighs_tasks_and_skips_unscored_episodes(runs):
         results.mean("task_id")
 
 
+@pytest.mark.filterwarnings("ignore:Tasks whose domain is unknown")
 def test_the_mean_of_success_is_pass_1(crossed):
     columns = ["estimate", "low", "high"]
     assert_frame_equal(crossed.mean("success")[columns], crossed.summary(k=1).filter(metric="pass^k")[columns])

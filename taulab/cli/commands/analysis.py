@@ -1,5 +1,6 @@
 """summary, compare, variance and plan."""
 
+import shutil
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -142,7 +143,9 @@ def _print(analyse: Callable[["Results"], "pl.DataFrame"], runs: str, where: str
     with results.collect_warnings(labelled=True) as notices:
         try:
             frame = analyse(results.open(runs).where(where))
-            print(tables.render_table(frame, format), flush=True)
+            width = shutil.get_terminal_size(fallback=(120, 24)).columns
+            text = tables.fitted_table(frame, width) if format == "table" else tables.render_table(frame, format)
+            print(text, flush=True)
         finally:
             for notice in notices:
                 print(tables.plain_text(notice), file=sys.stderr)
