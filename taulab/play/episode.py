@@ -148,7 +148,12 @@ class Sitting:
             for name in ("prompt_tokens", "completion_tokens", "cost")
         }
         dropped = [f"{role}.{name}" for role, meter in meters.items() for name in sorted(meter.dropped_settings)]
-        return columns | {"dropped_settings": dropped, "retries": sum(meter.retries for meter in meters.values())}
+        counted = all(meter.prompt_tokens is not None for meter in meters.values())
+        return columns | {
+            "dropped_settings": dropped,
+            "prompt_cut": any(meter.prompt_cut for meter in meters.values()) or (False if counted else None),
+            "retries": sum(meter.retries for meter in meters.values()),
+        }
 
 
 def _job_columns(job: Job) -> dict[str, Any]:

@@ -36,6 +36,7 @@ class Meter:
     cost: float | None = 0.0
     retries: int = 0
     dropped_settings: set[str] = field(default_factory=set)
+    prompt_cut: bool = False
 
     def add(self, tokens: tuple[int, int] | None, cost: float | None) -> None:
         if tokens is None or self.prompt_tokens is None or self.completion_tokens is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from taulab.core.episode import Ending
@@ -15,6 +15,8 @@ from taulab.play.view import View, as_text
 
 _ATTEMPTS = 3
 _DRAFTS = 3
+# No context is smaller, so a count that stays below this is a placeholder.
+_SMALLEST_CONTEXT = 512
 _VERDICT = re.compile(r"\b(accept|reject)", re.IGNORECASE)
 
 
@@ -30,14 +32,28 @@ class _ModelSeat:
     tools: Sequence[Json]
     seed: int | None
     meter: Meter
+    _counted: tuple[int, int] = field(default=(0, 0), init=False)
+    """The messages and tokens of the last prompt that was checked."""
 
     async def _ask(self, messages: Sequence[Json], tools: Sequence[Json], variation: int, overflow: Ending) -> Reply:
         # A seeded model that is asked again would only repeat itself.
         seed = None if self.seed is None else self.seed + variation
+        before = self.meter.prompt_tokens
         try:
-            return await self.source.complete(messages, tools, seed, self.meter)
+            reply = await self.source.complete(messages, tools, seed, self.meter)
         except ContextOverflow as error:
             raise EpisodeEnded(overflow, str(error)) from None
+        if messages is self.view.messages and before is not None and self.meter.prompt_tokens is not None:
+            self._check_growth(messages, self.meter.prompt_tokens - before)
+        return reply
+
+    def _check_growth(self, messages: Sequence[Json], tokens: int) -> None:
+        """Some servers, Ollama among them, cut a prompt to fit their context and report no error."""
+        # Chat templates keep reasoning only until the other party speaks, so only such prompts are comparable.
+        if messages[-1]["role"] == "user":
+            last_length, last_tokens = self._counted
+            self.meter.prompt_cut |= len(messages) > last_length and _SMALLEST_CONTEXT <= tokens <= last_tokens
+            self._counted = len(messages), tokens
 
 
 @dataclass

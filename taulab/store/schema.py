@@ -75,6 +75,7 @@ SCHEMA = pa.schema(
         "user_completion_tokens": WHOLE,
         "user_cost": REAL,
         "dropped_settings": pa.list_(TEXT),
+        "prompt_cut": FLAG,
         "started_at": pa.timestamp("us", "UTC"),
         "seconds": REAL,
         "retries": WHOLE,

@@ -27,6 +27,10 @@ _LIMITS = {
     "too_many_errors": "check that the server parses tool calls, and --agent-max-tokens",
     "timeout": "waits for retries and rate limits count towards --timeout",
 }
+_CUT = (
+    "a server's count of prompt tokens stopped growing, so it is probably cutting conversations short. "
+    "Raise its context length and start a new run"
+)
 
 
 def dollars(amount: float) -> str:
@@ -41,7 +45,7 @@ class Progress:
         self._limits: Counter[str] = Counter()
         self._dropped: set[str] = set()
         self._failures: Counter[str] = Counter()
-        self._unscored = 0
+        self._unscored = self._cut = 0
         self._started = time.monotonic()
 
     @property
@@ -51,6 +55,10 @@ class Progress:
     def add(self, episode: Episode) -> None:
         self._played += 1
         self._dropped.update(episode.dropped_settings or ())
+        if episode.prompt_cut:
+            self._cut += 1
+            if self._cut == 1:
+                self._say(f"Warning: {_CUT}.")
         if episode.ending in _LIMITS:
             self._limits[episode.ending] += 1
         if episode.success is None:
@@ -70,6 +78,8 @@ class Progress:
         """What went wrong in this sitting."""
         lines = [f"  {count:,} × {reason}" for reason, count in self._failures.most_common(_REASONS_SHOWN)]
         lines += [f"  {count:,} × {end}, scored as failed: {_LIMITS[end]}" for end, count in self._limits.most_common()]
+        if self._cut:
+            lines.append(f"  {self._cut:,} × prompt_cut, scored as played: {_CUT}")
         if self._dropped:
             lines.append(f"  Refused by a model, and so not sent: {', '.join(sorted(self._dropped))}")
         return lines
