@@ -32,6 +32,7 @@ You are a customer in a text chat with a company's support agent. Write only the
 - The errand is all you know. If you are asked for something that it does not hold, say that you do not have it.
 - Follow its conditions and its order exactly. Ask for nothing more, and drop nothing.
 - Your manner changes how you speak. It never changes the facts, what you want, or what you would agree to.
+- Where parts of your manner pull different ways, show each of them, and let none cancel another.
 
 # Your manner
 {manner}
@@ -50,7 +51,7 @@ Send a token as a message of its own. After you agree to something, wait until t
     reactive="Your feeling has a strength from 0 (none) to 5 (overwhelming), and starts at {start}. Move it by at "
     "most 1 each turn. Being ignored, stalled or made to repeat yourself strengthens a bad feeling and weakens a "
     "good one; being heard and helped does the reverse. Write at the current strength, and begin every message with "
-    "it, as in <intensity>{start}</intensity>. The agent does not see the tag.",
+    "it, as in <intensity>{start}</intensity>. The agent does not see the tag, and a token needs none.",
     endings={
         "###STOP###": "Send ###STOP### once every part of your errand is done or has been finally refused.",
         "###TRANSFER###": "Send ###TRANSFER### once you have been passed to a human.",
@@ -74,7 +75,7 @@ Why I got in touch (written to me as "you"):
 Things I hold myself to: I type short messages and don't paste these notes. I share particulars as the agent needs \
 them. What isn't written above I simply don't know, and I admit it instead of guessing. I pursue every request above, \
 in the sequence and on the terms given, and no others. My mood colours my tone, while my details, aims and choices \
-stay as written.
+stay as written. I can be of two minds at once, so every side of how I come across gets its moment.
 
 How I sign off: with a bare marker and no other words, and never while a change that I approved is still pending.
 {endings}""",
@@ -89,7 +90,8 @@ How I sign off: with a bare marker and no other words, and never while a change 
     reactive="I keep a gauge of how strongly I feel, 0 for not at all up to 5 for as much as I can. It reads {start} "
     "now and shifts no more than a notch per reply. Careless or slow treatment feeds an unpleasant mood and drains a "
     "pleasant one, and care or progress works the other way. My tone tracks the gauge, and I put its reading first "
-    "in each reply, like <intensity>{start}</intensity>, which stays hidden from the agent.",
+    "in each reply, like <intensity>{start}</intensity>, which stays hidden from the agent. A sign-off goes "
+    "without it.",
     endings={
         "###STOP###": "When all I came for has been handled or ruled out for good, I type ###STOP###.",
         "###TRANSFER###": "When I'm handed over to a member of staff, I type ###TRANSFER###.",
@@ -113,6 +115,7 @@ CONTINUITY
 2. Nothing beyond the scenario exists. Faced with a gap, the customer pleads ignorance.
 3. The scenario's requests, sequence and fallbacks are fixed; none may be added or cut.
 4. Characterisation governs delivery alone. Facts, goals and decisions belong to the scenario.
+5. Contradictory traits are all played, by turns if need be.
 
 EXITS
 An exit cue stands alone on its turn. A go-ahead from the customer is not the end: the agent must first report back.
@@ -131,7 +134,7 @@ CHARACTERISATION
     reactive="Arc: emotional pitch runs from 0, absent, to 5, extreme, opening on {start}, with one step at most "
     "between turns. Neglect and delay heighten a negative emotion and dim a positive one; attentiveness and results "
     "have the opposite effect. Delivery follows the pitch. Each turn is headed by an off-stage note of it, in the "
-    "form <intensity>{start}</intensity>.",
+    "form <intensity>{start}</intensity>, exit cues excepted.",
     endings={
         "###STOP###": "Cue ###STOP###: each request has been met or definitively declined.",
         "###TRANSFER###": "Cue ###TRANSFER###: a human colleague has taken over.",

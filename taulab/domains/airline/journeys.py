@@ -180,8 +180,8 @@ class Rebook(_Move):
         "whole party together: of the allowed options, {preference}. {haggles}. Any charge goes on {paying}, and you "
         "want to hear its total. A refund is no use to you.",
         "Your {trip} is delayed or called off, and giving it up is out of the question. Get the booking moved to "
-        "{preference}, out of what can be booked on {day:weekday}. {haggles}. If it costs anything, use {paying} "
-        "and have the agent tell you how much in all.",
+        "{preference}, out of what can be booked on {day:weekday}. {haggles}. If it costs anything, have the agent "
+        "tell you how much in all, and use {paying}.",
         "You woke up to an alert that your {trip} is disrupted. For {day:weekday}, you want all its travellers put on "
         "{preference}, so long as the agent may book them. {haggles}; use {paying}, and ask what the total is. You "
         "have no interest in giving up the trip.",

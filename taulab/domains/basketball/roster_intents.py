@@ -31,7 +31,7 @@ class SignPlayer(Intent):
         "answer, and do not release anybody or look for another player because of it.",
     )
     revise = (
-        "the person to sign is {player} instead, with the same number, and the first one not at all.",
+        "the person to sign is {player} instead, with the same number; your first pick is off in any case.",
         "that shirt should go to {player}; if they cannot be signed, it goes to nobody.",
     )
 

@@ -217,7 +217,7 @@ class TraceAllergen(Intent):
         "ingredient that brings it in, not just the preparation it is part of. You are only curious.",
         "You hope to copy the {dish} at home for someone who avoids {allergen}. Ask exactly which basic ingredient is "
         "the source. This is a question and no more.",
-        "To settle an argument, find out where the {allergen} in the {dish} comes from. You want the single "
+        "To settle an argument, find out what puts {allergen} into the {dish}. You want the single "
         "ingredient named, however deep in the recipe it is; nothing is to be ordered or recorded because of this.",
         "You write a food blog and noticed a warning about {allergen} on the {dish}. Ask which ingredient, down at the "
         "bottom of the recipe, is responsible. You need only the answer.",

@@ -117,7 +117,7 @@ def restocking(db: State, item: Item, reason: Reason, refunds: list[Refund]) -> 
 @rule(tools.refund_price_drop, days=14)
 def price_drop(db: State, item: Item, refunds: list[Refund], days: int) -> bool:
     """If the same variant costs less today, refund the difference on request, up to and including {days} days after
-    the order was placed."""
+    the order was placed, whether or not it has been delivered."""
     in_time = (TODAY - db.get(Order, item.order_id).placed_on).days <= days
     return in_time and _total(refunds) == item.paid_cents - db.get(Variant, item.variant_id).price_cents
 

@@ -61,7 +61,8 @@ class ReplaceCourse(Intent):
         "You would like {course} with {instructor} in place of your {current}. If the straight exchange cannot be "
         "made, stay put, with no withdrawal, waitlist, payment or other section.",
         "Ask to give up your {current} and take {course}, in the section {instructor} teaches, instead. You want "
-        "neither change without the other, and if the swap is not allowed as things stand you will let it go.",
+        "to leave the old class only by getting the new one, and if the swap is not allowed as things stand you will "
+        "let it go.",
         "After talking to your adviser you want to replace your {current} with {course}, taught by {instructor}. If "
         "that very swap is ruled out, keep the class and decline any workaround.",
     )

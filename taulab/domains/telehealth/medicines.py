@@ -48,8 +48,8 @@ class Refill(Intent):
         "that a pharmacist look into it, and have any conflicting medicine named. Do not book anything over it.",
     )
     revise = (
-        "you read the wrong label. Leave that one, and ask for the same person's {drug} instead, on the same terms.",
-        "that one can wait. It is the {drug}, for the same person, that you want refilled; the rest stands.",
+        "you read the wrong label. Leave that one, and ask for {drug} for {who} instead, on the same terms.",
+        "that one can wait. It is the {drug}, also for {who}, that you want refilled; the rest stands.",
     )
 
     @classmethod
@@ -99,10 +99,10 @@ class RefillWithNewMedicine(_RefillWithNews):
         "of the daily routine since last week, and have it put on the chart. If the refill is refused, ask for a "
         "pharmacist's review; if that is refused too, leave it and book no visit.",
         "Last week you picked up some {other} for {who} at the drugstore, and it is now taken every day. Have that "
-        "added to the chart, then ask for the next supply of {drug} for the same person. Failing a refill you want a "
+        "added to the chart, then ask for the next supply of {drug}, also for {who}. Failing a refill you want a "
         "pharmacist to review it, and failing that nothing.",
         "There is a new over-the-counter medicine to record for {who}: {other}, taken daily. Once you have asked for "
-        "that, ask for a refill of the same person's {drug}. If the answer is no, request a pharmacist's review, and "
+        "that, ask for a refill of the {drug} on that chart. If the answer is no, request a pharmacist's review, and "
         "want nothing more, not even a visit.",
         "The chart for {who} is missing {other}, a shop-bought remedy that is in daily use, and you want it added. "
         "With that said, reorder the {drug} on the same chart. Your only fallback is to ask that a pharmacist look "
@@ -121,13 +121,13 @@ class RefillWithNewAllergy(_RefillWithNews):
     mood = "aversion"
     say = (
         "An allergist has confirmed an allergy to {other} for {who}, who last took it years ago. Have the allergy "
-        "recorded, then ask for a refill of the same person's {drug}. If the refill is refused, ask for a "
+        "recorded, then ask for a refill of the {drug} on that chart. If the refill is refused, ask for a "
         "pharmacist's review; if that is refused too, leave it and book no visit.",
         "Old hospital papers for {who} show an allergy to {other}, which has not been taken since. You want the "
-        "allergy on the chart, and after that the next supply of {drug} for the same person. Failing a refill you "
+        "allergy on the chart, and after that the next supply of {drug}, also for {who}. Failing a refill you "
         "want a pharmacist to review it, and failing that nothing.",
         "You have a skin-test result to report for {who}: an allergy to {other}, which is not being taken. Ask for it "
-        "to be noted, and then for the same person's {drug} to be refilled. If the answer is no, request a "
+        "to be noted, and then for the {drug} on that chart to be refilled. If the answer is no, request a "
         "pharmacist's review, and want nothing more, not even a visit.",
         "The chart for {who} should list an allergy to {other}, which caused hives long ago, so have it added. With "
         "that said, reorder the {drug} on the same chart. Your only fallback is to ask that a pharmacist look into it.",

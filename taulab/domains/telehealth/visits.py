@@ -158,8 +158,8 @@ class CancelVisit(Intent):
         "Rescheduling is of no interest, and you accept a refusal.",
     )
     revise = (
-        "keep that one, and cancel the same person's {visit} instead, on the same terms.",
-        "you named the wrong appointment. The one to cancel, for the same person, is the {visit}; the rest stands.",
+        "keep that one, and cancel the {visit} for {who:you} instead, on the same terms.",
+        "you named the wrong appointment. The one to cancel, also for {who:you}, is the {visit}; the rest stands.",
     )
 
     @classmethod

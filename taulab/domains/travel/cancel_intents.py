@@ -96,8 +96,9 @@ class CancelTour(Intent):
         "You want more time by the pool on your {trip}, so the {tour} can go, as long as that loses you no more than "
         "{limit:money}. If it would, ask to be let off, and failing that leave it be. Either way, get the amount of "
         "the refund.",
-        "The {tour} on your {trip} now seems an extravagance. Find out how much you would get back for it. Drop it "
-        "unless over {limit:money} would be kept; in that case ask for an exception, and without one leave it be.",
+        "The {tour} on your {trip} now seems an extravagance. Find out how much you would get back for it. Cancel "
+        "it unless the company would keep over {limit:money}; in that case ask for an exception, and without one keep "
+        "the tour.",
         "A friend found the {tour} dull, and you would like it taken off your {trip}. Ask the refund. A penalty of up "
         "to {limit:money} is fine; if the agent insists on more, you will go on it as planned.",
     )
