@@ -42,6 +42,17 @@ FACTORS: dict[str, tuple[str, ...]] = {
 }
 """Each factor's own column, and all the columns that describe it. A cell is one task at one level of each."""
 
+PROTOCOL_DETAILS = (
+    "step_unit",
+    "stop_tokens",
+    "walk_away",
+    "leaving_reward",
+    "transfer_ends",
+    "finish_turn",
+    "text_with_calls",
+)
+"""Columns that spell out what `protocol` already says, and so divide no cells."""
+
 
 def is_success(reward: float) -> bool:
     return abs(reward - 1) <= 1e-6

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from taulab.stats.cells import EMOTION_COLUMNS, KIND, NEUTRAL, OTHER_FACTORS, Cells, Floats, Ints, means_by, renumber
 from taulab.stats.groups import varying, with_benchmark
@@ -13,6 +14,7 @@ from taulab.stats.notices import AnalysisError, AnalysisNote, Findings, describe
 
 EMOTION_FACTOR = (*EMOTION_COLUMNS, "arm")
 CONTROL = "control"
+_IN_PROTOCOL = ("calls_per_turn", "max_steps")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ def find_contrasts(
     factors = [name for name in (*OTHER_FACTORS, "arm", KIND) if name != on and name not in columns]
     if on in EMOTION_FACTOR and "arm" in factors:
         factors.remove("arm")
+    if on == "protocol":
+        factors = [name for name in factors if name not in _IN_PROTOCOL]
+    else:
+        cells = _without_protocol_part(cells, on)
     # The control has no emotion to split by, so it serves as the baseline of every emotion's row.
     against_control = on in EMOTION_FACTOR and cells.in_arm(NEUTRAL)[in_baseline].all()
     common = ["benchmark", *(name for name in columns if not (against_control and name in EMOTION_FACTOR))]
@@ -96,6 +102,12 @@ def find_contrasts(
     _note_averaging(ordered, factors)
     shown = [name for name in shown if any(contrast.key[name] is not None for contrast in ordered)]
     return [*columns, *shown], baseline, ordered
+
+
+def _without_protocol_part(cells: Cells, part: str) -> Cells:
+    """A protocol's label names each replaced part, as in `taulab+max_steps=50`. The one compared must not count."""
+    label = pl.col("protocol").cast(pl.String).str.replace(rf"\+{part}=[^+]*", "")
+    return replace(cells, setups=cells.setups.with_columns(label)) if part.isidentifier() else cells
 
 
 def pair(cells: Cells, contrast: Contrast, score: Callable[[Ints], Floats]) -> Paired:

@@ -28,6 +28,7 @@ def imported(cli, tmp_path):
         (["task_id,emotion,trust,success", "1,neutral,,1", "1,neutral,low,0"], "'neutral/low' will count as emotional"),
         (["task_id,emotion,success", "1,Cross,1", "1,cross,0"], "look alike, and stay apart: 'Cross', 'cross'"),
         (["task_id,split,success", "1,train,1", "1,test,0", "2,test,0"], "several splits for 1 task"),
+        (["task_id,walk_away,success", "1,yes,1", "1,no,0"], "Analyse with --by walk_away"),
         (["task_id,reward,error", "1,0,none", "2,0,HTTP 500", "3,0,"], "1 failure with an error, first row 3"),
     ],
 )

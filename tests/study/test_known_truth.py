@@ -66,6 +66,35 @@ def test_compare_on_calls_per_turn(play, cli, shop):
     assert (row["level"], row["difference"]) == ("first", -1)
 
 
+@pytest.mark.parametrize(
+    ("setting", "levels"),
+    [("max_steps", "200,3"), ("walk_away", "false,true"), ("stop_tokens", "stop,stop/transfer")],
+)
+def test_compare_on_a_part_of_the_protocol_that_is_crossed_with_another(play, cli, shop, setting, levels):
+    def user(request):
+        leaves = {"walk_away": "###UNSATISFIED###", "stop_tokens": "###TRANSFER###"}.get(setting, "no token")
+        return leaves if leaves in request.text else "Yes." if len(request.messages) < 9 else "###STOP###"
+
+    with ModelServer(user) as server:
+        play(
+            simulator="u",
+            simulator_url=server.url,
+            transport="direct",
+            limit=1,
+            **{setting: levels},
+            calls_per_turn="all,first",
+        )
+    outcome = cli("compare", "--on", setting, "--baseline", levels.partition(",")[0], "--format", "json")
+    found = [(row["calls_per_turn"], row["difference"]) for row in outcome.rows]
+    assert sorted(found) == [("all", -1), ("first", -1)] and "told apart" not in outcome.err
+
+
+def test_presets_are_compared_whole(play, cli, shop):
+    play(protocol="taulab,tau-bench")
+    outcome = cli("compare", "--on", "protocol", "--baseline", "taulab", "--format", "json")
+    assert [row["level"] for row in outcome.rows] == ["tau-bench"] and "told apart" not in outcome.err
+
+
 def test_telecom_through_litellm_on_two_servers(cli):
     """One simulator works its phone in every arm, and the other only when it is calm."""
     tasks = [

@@ -4,7 +4,7 @@ from typing import get_args
 
 import polars as pl
 
-from taulab.core.episode import UNSCORED_ENDINGS, Ending, Episode, Origin
+from taulab.core.episode import PROTOCOL_DETAILS, UNSCORED_ENDINGS, Ending, Episode, Origin
 from taulab.core.errors import InputError
 from taulab.peers import files
 from taulab.peers.outcomes import FAILED_ENDINGS, PEER_ENDINGS
@@ -15,7 +15,8 @@ from taulab.peers.tabular.values import typed_column
 _TOTAL = r"(?i)^((grand |sub-?)?totals?|gesamt|summe)( ?\(.*\))?:?$"
 _STATISTIC = r"(?i)^(sum|mean|average|avg|overall|all)( ?\(.*\))?:?$"
 _NO_ERROR = ("none", "false", "no", "0")
-_SHARED_BY_TRIALS = {*CELL, "run", "origin", "task_digest", "prompt_digest", "split", "confounded", "instruction"}
+_ABOUT_THE_CELL = ("task_digest", "prompt_digest", "split", "confounded", "instruction", *PROTOCOL_DETAILS)
+_SHARED_BY_TRIALS = {*CELL, "run", "origin", *_ABOUT_THE_CELL}
 
 
 def _drop_totals(grid: Grid, warnings: list[str]) -> None:
@@ -141,6 +142,9 @@ def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
             warnings.append(f"These values of {name} look alike, and stay apart: {listing(alike.to_list())}.")
         if 0 < (blank := frame[name].null_count()) < frame.height:
             warnings.append(f"{name} is blank in {count(blank, 'row')}, and was not filled down from the rows above.")
+    for name in PROTOCOL_DETAILS if "protocol" not in frame.columns else ():
+        if name in frame.columns and frame[name].drop_nulls().n_unique() > 1:
+            warnings.append(f"{name} varies, and no protocol column keeps its cells apart. Analyse with --by {name}.")
     if "split" in frame.columns:
         task = [name for name in ("benchmark", "domain", "task_id") if name in frame.columns]
         if (
