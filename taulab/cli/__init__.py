@@ -1,5 +1,6 @@
 """The command line: argument parsing only. Commands import what they need when they run, so `--help` is instant."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -46,6 +47,12 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # An ASCII locale or an old Windows code page cannot write every name, nor the τ in the help.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app = build_app()
         words = sys.argv[1:] if arguments is None else arguments
