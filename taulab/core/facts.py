@@ -13,15 +13,15 @@ _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b(?![.:,]\d)"
-_YEAR = r"(?:,? (?P<year>(?:19|2[01])\d\d)\b)?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b(?![.:]\d|,\d{1,3}\b)"
+_YEAR = r"(?:(?:,? |[,-])(?P<year>(?:19|2[01])\d\d)\b)?"
 _DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
-        r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:t(?=\d)|\b)",
+        r"\b(?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?:t(?=\d)|\b)",
         r"(?<![\w/])(?P<month>\d{1,2})/(?P<day>\d{1,2})(?:/(?P<year>\d{4}|\d\d))?(?![\w/])",
         rf"\b{_MONTH} (?:the )?{_DAY}{_YEAR}",
-        rf"(?<![\w.$:]){_DAY} (?:of )?{_MONTH}{_YEAR}",
+        rf"(?<![\w.$:]){_DAY}(?: of | |-){_MONTH}{_YEAR}",
     )
 ]
 _TIME = re.compile(
@@ -37,19 +37,32 @@ _NUMBER = re.compile(
 )
 _DAY_RANGE = re.compile(rf"\b{_MONTH} (\d\d?) ?[-–] ?(\d\d?)\b(?![.:]\d| ?[ap]\.?m\b)", re.ASCII)
 _HOUR_RANGE = re.compile(r"(?<![\w:.$-])(\d\d?)(?:[-–]| to )(?=\d\d?(?::\d\d)? ?[ap]\.?m\b)", re.ASCII)
+_RESPELLINGS = [
+    (re.compile(pattern, re.ASCII), usual)
+    for pattern, usual in (
+        (r"(?<![\w.$])(\d\d?)\.(\d\d)(?= ?[ap]\.?m\b)", r"\1:\2"),
+        (r"\b(\d\d?) o'clock\b", r"\1:00"),
+        (r"(?<=\d) dollars? and (\d\d) cents\b", r".\1"),
+    )
+]
 _LIST_MARKER = re.compile(r"^[ \t>#]*\d{1,2}[.)][ \t]+(?=\S)", re.MULTILINE)
 _UNITS = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
 ).split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_SPELLED = re.compile(rf"\b(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_UNITS[1:10])}))?|({'|'.join(_UNITS)}))\b")
+_SPELLED = re.compile(
+    rf"\b(?:(a|{'|'.join(_UNITS[1:])}) hundred\b(?: and)?[- ]?)?"
+    rf"(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_UNITS[1:10])}))?\b|({'|'.join(_UNITS)})\b)?"
+)
 
 
 def states(text: str, fact: Fact) -> bool:
     text = _plain(text)
     if fact.kind == "text":
-        return re.search(rf"(?<!\w){re.escape(_plain(fact.value))}(?!\w)", text) is not None
+        return re.search(rf"(?<!\w)(?:{'|'.join(map(re.escape, _forms(fact.value)))})(?!\w)", text) is not None
+    for pattern, usual in _RESPELLINGS:
+        text = pattern.sub(usual, text)
     text = _DAY_RANGE.sub(r"\1 \2 to \1 \3", text)
     if fact.kind == "date":
         day = date.fromisoformat(fact.value)
@@ -77,6 +90,14 @@ def _plain(text: str) -> str:
     text = re.sub(r"[*`\\]|(?<!\w)_+|(?<!_)_+(?!\w)", "", text.casefold())
     text = re.sub("[\u2010\u2011]", "-", text).replace("\u2019", "'")
     return " ".join(_LIST_MARKER.sub("", text).split())
+
+
+def _forms(value: str) -> list[str]:
+    """A common noun may be said in the plural. A name may not: "Brooks" is someone else."""
+    word = _plain(value)
+    if not (value.islower() and word[-2:].isalpha()):
+        return [word]
+    return [word, f"{word}s", f"{word}es", re.sub("y$", "ies", word)]
 
 
 def _dates(text: str) -> Iterator[tuple[int | None, int, int]]:
@@ -107,6 +128,7 @@ def _numbers(text: str, *, money: bool) -> Iterator[Decimal]:
         elif not (money and unit):
             yield value
     for found in _SPELLED.finditer(text):
-        tens, unit, small = found.groups()
-        if not money or text.startswith(" dollar", found.end()):
-            yield Decimal(_UNITS.index(small) if small else 20 + 10 * _TENS.index(tens) + _UNITS.index(unit or "zero"))
+        hundreds, tens, unit, small = found.groups()
+        if found[0] and (not money or text[found.end() : found.end() + 7].lstrip().startswith("dollar")):
+            whole = 100 * _UNITS.index("one" if hundreds == "a" else hundreds or "zero")
+            yield Decimal(whole + (20 + 10 * _TENS.index(tens) if tens else 0) + _UNITS.index(unit or small or "zero"))
