@@ -19,6 +19,11 @@ from taulab.peers.tasks import tool_writes
 
 _PROSE_WORDS = 8
 _DEEPEST = 12
+# The settings of the customer's phone in τ²-bench's telecom domain. In solo mode the agent works them itself.
+_PEER_DEVICE = re.compile(
+    r"toggle_\w+|reboot_device|reseat_sim_card|(re)?set_apn_settings|set_network_mode_preference"
+    r"|grant_app_permission|(dis)?connect_vpn"
+)
 
 
 @dataclass(frozen=True)
@@ -138,6 +143,8 @@ def _agent_writes(episode: Episode, call: Call) -> bool:
         return False
     if episode.benchmark == "taulab" and (tool := _own_tools(episode.domain).get(call.name)):
         return tool.writes and tool.caller == "assistant"
+    if episode.mode == "solo" and (episode.domain or "").startswith("telecom") and _PEER_DEVICE.fullmatch(call.name):
+        return False
     if (named := tool_writes(call.name)) is not None:
         return named
     # Rules guard writes only.

@@ -116,3 +116,13 @@ def test_every_failure_of_a_real_import_has_a_class(shared, tmp_path):
     taulab.import_results(shared / "samples/tau-bench/gpt-4o-airline.json", tmp_path)
     counts = dict(diagnose(tmp_path).sql("select failure, count(*) from episodes group by 1").rows())
     assert counts.pop(None) == 84 and sum(counts.values()) == 116 and counts["step_cap"] == 5
+
+
+def test_a_spare_reboot_by_a_solo_agent_is_not_its_fault():
+    gold = [Action(name="toggle_data", arguments={}, caller="user"), Action(name="refuel_data", arguments={})]
+
+    def kind(further):
+        turns = ("Ticket", ("toggle_data", {}, "ok"), (further, {}, "ok"))
+        return classify(episode("e", *turns, success=False, domain="telecom", mode="solo", expected_actions=gold)).kind
+
+    assert (kind("reboot_device"), kind("suspend_line")) == ("partly_resolved", "wrong_decision")
