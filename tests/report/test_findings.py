@@ -1,5 +1,7 @@
 """What the pages say of worlds whose truth is known."""
 
+import math
+
 import polars as pl
 import pytest
 
@@ -160,3 +162,16 @@ def test_a_negative_share_is_explained_and_the_interaction_named(tmp_path):
 def test_the_figure_of_shifts_names_both_simulators(tmp_path):
     parts = run_notebook("simulators", runs=store(tmp_path, play(simulator=["x", "y"])), baseline="y")
     assert "Change in pass^1 from y to x" in of_kind(parts, "figure")[0]["svg"]
+
+
+def test_the_plan_follows_the_power_formula(tmp_path):
+    # One success in two trials gives a rerun variance of 1/2, so with h = 0.1 a task's difference has 2·0.5/4 + 0.01.
+    runs = store(tmp_path, play(lambda episode: episode["trial"], tasks=40).with_columns(agent_cost=0.5))
+    tasks = math.ceil((1.95996 + 0.84162) ** 2 * 0.26 / 0.1**2)
+    parts = run_notebook("planning", runs=runs, effect=0.1, trials=4)
+    assert f"10 points at 80% power takes {tasks} tasks with 4 trials" in findings(parts)
+    assert "over tasks, is 0.10." in findings(parts)
+    assert table(parts, "needs")["episodes", "cost"].row(0) == (8 * tasks, 4 * tasks)
+    assert table(parts, "reach")["better_buy"].to_list() == ["tasks"]
+    with pytest.raises(ParameterError, match="for 5 points, not 5"):
+        run_notebook("planning", runs=runs, effect=5.0)
