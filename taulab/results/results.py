@@ -14,6 +14,7 @@ from taulab import stats
 from taulab.core.episode import Episode, Run
 from taulab.core.errors import InputError
 from taulab.results.aliases import Aliases
+from taulab.results.cuts import warn_of_cut_prompts
 from taulab.results.extras import warn_of_pooled_settings
 from taulab.results.reduction import load_cells
 from taulab.results.seeds import warn_of_shared_seeds
@@ -231,6 +232,7 @@ class Results:
         aliases = Aliases(self._selection, [*(_names(by) or ()), *others])
         prompts = any(aliases.one(name) in EMOTION_FACTOR for name in others)
         cells = load_cells(self._selection, aliases.sql, quantity, prompts)
+        warn_of_cut_prompts(self._selection)
         if cells.trials.max() > 1:
             warn_of_pooled_settings(self._selection, aliases.sql.values())
             warn_of_shared_seeds(self._selection, aliases.sql.values())

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import taulab
 from taulab import stats
+from taulab.results import collect_warnings
 from tests.support.cells import cells, grid, only, said, stack
 from tests.support.frames import store_cells
 
@@ -124,3 +125,12 @@ def test_a_plan_prices_each_agent_and_keeps_unknown_costs_null(runs):
     assert (row["tokens"], row["cost"]) == (100 * row["episodes"], 0.75 * row["episodes"])
     assert "`tokens` is the agent's alone" in row["note"]
     assert (only(table, model=None)["tokens"], only(table, model=None)["cost"]) == (None, None)
+
+
+def test_a_table_says_when_it_holds_episodes_whose_prompts_were_cut():
+    results = taulab.open(pl.DataFrame({"task_id": ["1", "2"], "success": [True, False], "prompt_cut": [False, True]}))
+    with collect_warnings() as texts:
+        results.where(task_id="1").summary()
+        assert not texts
+        results.summary()
+    assert any("cut the conversation short in 1 of" in text for text in texts)
