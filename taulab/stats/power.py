@@ -139,7 +139,9 @@ class _Pilot:
         if repeated:
             rerun = float(weigh(tasks) @ variances)
         else:
-            rate = float(weigh(everything.keys) @ everything.scores)
+            count = len(everything.keys)
+            # Drawn towards one half, since a few tasks that all pass do not show that the agent never fails.
+            rate = (count * float(weigh(everything.keys) @ everything.scores) + 1) / (count + 2)
             rerun = rate * (1 - rate)
             notes.append("Most tasks have one trial per cell, so rerun is taken at its upper bound, on the safe side.")
         usable, noise_factor = everything.keys, 2 * everything.noise_factor

@@ -89,3 +89,7 @@ def test_a_steady_pilot_plans_for_the_noise_that_the_effect_brings():
 def test_one_stray_repeat_is_not_the_pilots_noise():
     row = only(stats.plan(stack(cells([1, 0] * 10), cells([1], 1))))
     assert row["rerun"] == pytest.approx(0.25) and "upper bound" in row["note"]
+
+
+def test_one_passed_episode_does_not_show_a_steady_agent():
+    assert only(stats.plan(cells([1], 1)))["rerun"] == pytest.approx(2 / 9)
