@@ -13,7 +13,7 @@ BACKGROUND = f"""
     may have paid add-ons. It is under contract up to and including the day its contract ends. A billing period runs
     until the account's next bill. A line's data for the period is its plan's allowance plus any extra data, which
     costs {money(billing.CENTS_PER_GB)} a gigabyte. A bill is overdue if it is unpaid and its due date was before
-    today. Roaming, an eSIM, and suspending or resuming a line are free.
+    today. Turning roaming on, an eSIM, and suspending or resuming a line are free.
 """
 
 
