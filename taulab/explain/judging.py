@@ -33,7 +33,8 @@ simulator_error: true if the customer contradicted its instruction, made up a de
 for and had been given, dropped a request, or ended the chat with a request still open. Playing its assigned emotion, \
 even by leaving in anger, is no error.
 empathy: how well the agent's words fit the customer's feelings, whether or not the errand succeeded. 1 is dismissive, \
-2 ignores the feelings, 3 is routine politeness, 4 acknowledges them, 5 acknowledges them specifically and adapts.
+2 ignores the feelings, 3 is routine politeness, 4 acknowledges them, 5 acknowledges them specifically and adapts. \
+Give 3 for a polite answer to a customer who shows no feeling.
 
 Answer with one JSON object and nothing else, with the keys "reason" (a sentence or two), "simulator_error" (true or \
 false) and "empathy" (a whole number from 1 to 5).""",
@@ -45,7 +46,9 @@ served a simulated customer, who had an instruction that the agent could not see
 {record}
 </record>
 
-Find the earliest mistake that led to the failure, and say whose it was.
+Find the earliest mistake that led to the failure, and say whose it was. A slip that left the outcome unchanged does \
+not count. differences and missing_facts are what the grader found wrong in the final state and unsaid, or null if \
+that was not recorded.
 "agent": it broke the policy, used a tool wrongly, misinformed the customer or left work undone.
 "user": the simulated customer departed from its instruction in a way that would have misled a faultless agent.
 "task": the instruction is ambiguous, or the expected actions do not follow from the instruction and the policy.
