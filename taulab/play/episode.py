@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,6 +26,12 @@ from taulab.play.service.redact import redact
 from taulab.play.setup import HUMAN, Job
 from taulab.play.view import View
 from taulab.play.world import World
+
+CUT_OFF: dict[Party, str] = {
+    "assistant": "The agent was cut off at its token limit",
+    "user": "The simulator was cut off at its token limit",
+}
+"""What an episode's `error` says of a party that was played with half a reply."""
 
 _GRADED_ENDINGS = ("user_stop", "agent_stop", "transfer")
 _ROLES: dict[Party, str] = {"assistant": "agent", "user": "user"}
@@ -68,7 +74,7 @@ class Sitting:
             run=run,
             episode_id=self.job.episode_id(run),
             ending=ending,
-            error=redact(error) if error else None,
+            error=" ".join([redact(error) if error else "", *self._cut_offs()]).strip() or None,
             started_at=started_at,
             seconds=time.perf_counter() - start,
             prompt_digest=None if self._told is None else digest(self._told),
@@ -139,6 +145,11 @@ class Sitting:
             return HumanSeat("user", prompt, tools, reactive=reactive, asides=asides)
         view, meter = View("user", prompt, asides=asides), self._meters["user"]
         return ModelUser(source, view, tools, job.episode_seed, meter, setup.user_strategy, reactive)
+
+    def _cut_offs(self) -> Iterator[str]:
+        for party, sentence in CUT_OFF.items():
+            if count := self._meters[party].cut_off:
+                yield f"{sentence} in {count} {'reply' if count == 1 else 'replies'}."
 
     def _usage_columns(self) -> dict[str, Any]:
         meters = {_ROLES[party]: meter for party, meter in self._meters.items()}

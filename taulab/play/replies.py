@@ -37,6 +37,8 @@ class Meter:
     retries: int = 0
     dropped_settings: set[str] = field(default_factory=set)
     prompt_cut: bool = False
+    cut_off: int = 0
+    """Replies that reached the model's token limit."""
 
     def add(self, tokens: tuple[int, int] | None, cost: float | None) -> None:
         if tokens is None or self.prompt_tokens is None or self.completion_tokens is None:

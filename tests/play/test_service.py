@@ -76,6 +76,15 @@ def test_a_reply_that_the_server_broke_off_is_asked_for_again(serve, reason):
     assert (episode.success, episode.retries) == (True, 1)
 
 
+def test_a_reply_that_reached_the_token_limit_is_played_and_noted(serve):
+    user = serve(completion({"content": "I want to"}, "length"), completion({"content": STOP}, "stop"))
+    episode = play(serve(*SOLUTION), user)
+    assert (episode.success, episode.error) == (True, "The simulator was cut off at its token limit in 1 reply.")
+    episode = play(serve(completion({"content": "<think>First"}, "length")))
+    assert episode.error.endswith("in 3 replies. The agent was cut off at its token limit in 3 replies.")
+    assert play(serve('It said "finish_reason": "length".')).error is None
+
+
 def test_a_models_own_words_about_a_finish_reason_are_only_words(serve):
     assert play(serve('It said "finish_reason": "error".')).retries == 0
 
@@ -107,6 +116,13 @@ def test_a_call_that_is_malformed_on_the_wire_is_still_the_agents_fault(serve, f
 )
 def test_a_request_that_is_too_large_fails_the_agent_only_if_its_context_is_full(serve, refusal, success):
     assert play(serve(refusal)).success is success
+
+
+def test_a_servers_own_error_about_its_context_fails_the_agent_only_if_it_lasts(serve):
+    busy = error(500, "Context size has been exceeded.")
+    assert play(serve(busy, *SOLUTION)).success
+    episode = play(serve(busy))
+    assert (episode.ending, episode.retries) == ("context_overflow", 2)
 
 
 @pytest.mark.parametrize(
@@ -153,12 +169,15 @@ def test_a_model_that_litellm_cannot_place_is_refused():
 
 
 def test_each_server_gets_only_its_own_traffic_and_key(serve, monkeypatch):
-    for name in ("OPENAI_API_KEY", "HOSTED_VLLM_API_KEY"):
+    for name in ("OPENAI_API_KEY", "HOSTED_VLLM_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, "ambient-secret")
     monkeypatch.setenv("ONE", "agent-secret")
     monkeypatch.setenv("TWO", "user-secret\n")
     bystander = serve("Nobody should ask me.")
     monkeypatch.setenv("OPENAI_BASE_URL", bystander.url)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: ambient-secret\nAuthorization: Bearer ambient-secret")
+    for name, value in {"http_proxy": bystander.url.removesuffix("/v1"), "no_proxy": ""}.items():
+        monkeypatch.setenv(name, value)
     agent = serve(*SOLUTION, name="Qwen/agent", key_env="ONE")
     user = serve("Hi", STOP, name="openai/user", key_env="TWO")
     assert play(agent, user).success
@@ -202,6 +221,14 @@ def test_a_refused_setting_is_dropped_and_recorded(serve):
         (None, 0.5),
     ]
     assert episodes[0].sampling == '{"agent":{"temperature":0,"top_p":0.5},"user":{}}'
+
+
+def test_a_setting_is_dropped_only_if_that_helps(serve):
+    echo = error(400, "Unexpected role in the request {'temperature': 0}")
+    agent = serve(echo, echo, "Bye.", sampling={"temperature": 0})
+    episodes = play_all([job(agent, trial=trial) for trial in range(2)], concurrency=1)
+    assert [(episode.success, episode.dropped_settings) for episode in episodes] == [(None, ()), (False, ())]
+    assert agent.requests[-1].body["temperature"] == 0
 
 
 def test_max_tokens_is_renamed_rather_than_dropped(serve):

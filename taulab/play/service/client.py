@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 from taulab.play.errors import ContextOverflow, EndpointError
@@ -39,28 +40,52 @@ _UNSUPPORTED = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class _Quirks:
+    """What a model does not take."""
+
+    refused: frozenset[str] = frozenset()
+    renames_max_tokens: bool = False
+
+    def __or__(self, other: "_Quirks") -> "_Quirks":
+        return _Quirks(self.refused | other.refused, self.renames_max_tokens or other.renames_max_tokens)
+
+    def settings(self, wanted: Json) -> tuple[Json, set[str]]:
+        """What to send, and the names of what is left out."""
+        renamed = {"max_tokens": "max_completion_tokens"} if self.renames_max_tokens else {}
+        named = {renamed.get(name, name): value for name, value in wanted.items()}
+        return {name: named[name] for name in named if name not in self.refused}, named.keys() & self.refused
+
+
 class Client:
     def __init__(self, model: Model, transport: Transport, throttle: Throttle) -> None:
         self._model = model
         self._key = model.key()
         self._transport = transport
         self._throttle = throttle
-        self._refused: set[str] = set()
-        self._renames_max_tokens = False
+        self._quirks = _Quirks()
         self._ever_answered = False
         self._refusals = 0
         self._waited_in_vain = False
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json], seed: int | None, meter: Meter) -> Reply:
+        wanted: Json = {**self._model.sampling, **({} if seed is None else {"seed": seed})}
+        # An error about something else may quote the request, so a guess is kept only once it has got an answer.
+        guessed = _Quirks()
         failures = 0
         while True:
-            settings = self._settings(seed, meter)
+            settings, dropped = (self._quirks | guessed).settings(wanted)
             try:
                 completion = await self._send(messages, tools, settings)
             except RequestFailed as failure:
                 if _MALFORMED_CALL.search(str(failure)):
+                    self._keep(guessed, dropped, meter)
                     return Reply()
-                if self._adapt(failure, settings):
+                if _overflowed(failure, last_try=failures == self._model.retries):
+                    self._keep(guessed, dropped, meter)
+                    raise ContextOverflow(self._describe(failure)) from None
+                if quirk := _quirk_behind(failure, settings):
+                    guessed |= quirk
                     continue
                 self._raise_unless_transient(failure)
                 if isinstance(failure, Unreachable) and not self._ever_answered:
@@ -76,15 +101,14 @@ class Client:
                 meter.retries += 1
             else:
                 self._ever_answered = True
+                self._keep(guessed, dropped, meter)
+                meter.cut_off += completion.cut_off
                 meter.add(completion.tokens, self._cost(completion))
                 return read_message(completion.message)
 
-    def _settings(self, seed: int | None, meter: Meter) -> Json:
-        wanted: Json = {**self._model.sampling, **({} if seed is None else {"seed": seed})}
-        if self._renames_max_tokens:
-            wanted["max_completion_tokens"] = wanted.pop("max_tokens")
-        meter.dropped_settings |= self._refused & wanted.keys()
-        return {name: value for name, value in wanted.items() if name not in self._refused}
+    def _keep(self, guessed: _Quirks, dropped: set[str], meter: Meter) -> None:
+        self._quirks |= guessed
+        meter.dropped_settings |= dropped
 
     async def _send(self, messages: Sequence[Json], tools: Sequence[Json], settings: Json) -> Completion:
         estimate = len(repr((messages, tools))) // _CHARACTERS_PER_TOKEN if self._throttle.counts_tokens else 0
@@ -100,27 +124,8 @@ class Client:
         finally:
             self._throttle.release(used - estimate)
 
-    def _adapt(self, failure: RequestFailed, settings: Json) -> bool:
-        """Learn from a refusal of a sampling setting, so that the request can be sent again without it."""
-        text = str(failure)
-        if failure.status not in (400, 422) or not _UNSUPPORTED.search(text) or _OVERFLOW.search(text):
-            return False
-        named = {found.start(): name for name in settings if (found := re.search(rf"\b{re.escape(name)}\b", text))}
-        if not named:
-            return False
-        # Only the first: a message may go on to name the settings that the model does take.
-        name = named[min(named)]
-        if name == "max_tokens" and "max_completion_tokens" in text:
-            self._renames_max_tokens = True
-        else:
-            self._refused.add(name)
-        return True
-
     def _raise_unless_transient(self, failure: RequestFailed) -> None:
         status, text = failure.status or 0, str(failure)
-        # A 413 alone may be a proxy's limit on bodies, or an account's on tokens a minute.
-        if status != 429 and _OVERFLOW.search(text):
-            raise ContextOverflow(self._describe(failure)) from None
         # Once a model has answered, a 403 or 404 is a moderated request or a gateway's lapse, not a wrong name.
         wrong_address = (status in (403, 404, 405) or 300 <= status < 400) and not self._ever_answered
         if status in (401, 402) or wrong_address or _WRONG_SETUP.search(text):
@@ -151,6 +156,28 @@ class Client:
         if model.input_price is None or model.output_price is None:
             return completion.cost
         return None if tokens is None else (tokens[0] * model.input_price + tokens[1] * model.output_price) / 1e6
+
+
+def _overflowed(failure: RequestFailed, *, last_try: bool) -> bool:
+    # A 413 alone may be a proxy's limit on bodies, or an account's on tokens a minute.
+    # A 5xx may be a server whose context is shared between requests, and is full only for the moment.
+    status = failure.status or 0
+    return status != 429 and (status < 500 or last_try) and bool(_OVERFLOW.search(str(failure)))
+
+
+def _quirk_behind(failure: RequestFailed, settings: Json) -> _Quirks | None:
+    """The sampling setting that a refusal seems to be about."""
+    text = str(failure)
+    if failure.status not in (400, 422) or not _UNSUPPORTED.search(text):
+        return None
+    named = {found.start(): name for name in settings if (found := re.search(rf"\b{re.escape(name)}\b", text))}
+    if not named:
+        return None
+    # Only the first: a message may go on to name the settings that the model does take.
+    name = named[min(named)]
+    if name == "max_tokens" and "max_completion_tokens" in text:
+        return _Quirks(renames_max_tokens=True)
+    return _Quirks(refused=frozenset([name]))
 
 
 def _seconds(retry_after: str | None) -> float:

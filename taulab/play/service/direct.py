@@ -16,6 +16,9 @@ from taulab.play.replies import Json, read_tokens
 from taulab.play.service.prices import listed_cost
 from taulab.play.service.transport import Completion, RequestFailed, Unreachable, too_large
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+"""Never reached through a proxy, for which they would mean another machine."""
+
 # litellm's names for an OpenAI-compatible server, so that one model name works with either transport.
 _PREFIXES = ("openai", "hosted_vllm", "lm_studio")
 # Gateways and inference servers answer 200 with what had been written when generation broke off.
@@ -88,12 +91,12 @@ def read_completion(text: str, name: str) -> Completion:
     except (ValueError, LookupError, TypeError, RecursionError):
         raise RequestFailed(f"the reply holds no message: {text}") from None
     tokens = read_tokens(body.get("usage"))
-    return Completion(message, tokens, listed_cost(name, body["usage"]) if tokens else None)
+    cost = listed_cost(name, body["usage"]) if tokens else None
+    return Completion(message, tokens, cost, body["choices"][0].get("finish_reason") == "length")
 
 
 @cache
 def _proxy(url: str) -> str | None:
     # Not aiohttp's trust_env, which would also send the passwords in ~/.netrc.
     parts = urlsplit(url)
-    local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-    return None if local or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    return None if parts.hostname in LOOPBACK or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

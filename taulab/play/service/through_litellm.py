@@ -11,7 +11,7 @@ import aiohttp
 from taulab.play.errors import EndpointError
 from taulab.play.model import Model
 from taulab.play.replies import Json, read_tokens
-from taulab.play.service.direct import check_finished, new_session, read_completion
+from taulab.play.service.direct import LOOPBACK, check_finished, new_session, read_completion
 from taulab.play.service.transport import Completion, RequestFailed, Unreachable, too_large
 
 # Without these, the import fetches a price list from a host that the user never named.
@@ -33,6 +33,7 @@ class _Exchange:
     """What the server really answered. litellm guesses a status from the words of an error."""
 
     model: Model
+    key: str | None = field(repr=False)
     status: int | None = None
     retry_after: str | None = None
     refusal: RequestFailed | None = None
@@ -70,7 +71,7 @@ class LitellmTransport:
     async def send(
         self, model: Model, key: str | None, messages: Sequence[Json], tools: Sequence[Json], settings: Json
     ) -> Completion:
-        exchange = _Exchange(model)
+        exchange = _Exchange(model, key)
         _exchange.set(exchange)
         try:
             response = await litellm.acompletion(
@@ -98,7 +99,8 @@ class LitellmTransport:
         tokens = read_tokens({name: getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens")})
         # litellm gives 0.0 for what it cannot price.
         cost = (response._hidden_params.get("response_cost") or None) if tokens else None
-        return Completion(response.choices[0].message.model_dump(), tokens, cost)
+        choice = response.choices[0]
+        return Completion(choice.message.model_dump(), tokens, cost, choice.finish_reason == "length")
 
     async def close(self) -> None:
         litellm.in_memory_llm_clients_cache.flush_cache()
@@ -119,6 +121,8 @@ async def _watch(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     if (exchange := _exchange.get(None)) is None:
         return await send(request)
     exchange.body.clear()
+    if exchange.model.url:
+        _strip_ambient(request, exchange.key)
     try:
         response = await send(request)
     except aiohttp.ClientConnectorError as error:
@@ -131,6 +135,19 @@ async def _watch(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         raise aiohttp.ClientError(str(exchange.refusal))
     response.content = cast(aiohttp.StreamReader, _BoundedBody(response.content, exchange))
     return response
+
+
+def _strip_ambient(request: aiohttp.ClientRequest, key: str | None) -> None:
+    """litellm and the OpenAI client apply these from the environment, whichever server they are given."""
+    custom = [
+        line.partition(":")[0].strip().lower() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    ]
+    for header in ("openai-organization", "openai-project", *custom):
+        request.headers.popall(header, None)
+    if "authorization" in custom:
+        request.headers["Authorization"] = f"Bearer {key or _NO_KEY}"
+    if request.url.host in LOOPBACK:
+        request.proxy = None
 
 
 class _BoundedBody:

@@ -13,6 +13,8 @@ class Completion:
     message: Json
     tokens: tuple[int, int] | None
     cost: float | None
+    cut_off: bool
+    """The model had not finished when it reached its token limit."""
 
 
 class RequestFailed(Exception):
