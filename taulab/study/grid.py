@@ -32,8 +32,9 @@ class Grid:
     def size(self) -> int:
         return self.trials * sum(self.cells_by_mode[setup.mode] for setup in self.setups)
 
-    def holds(self, run: str, episode_ids: set[str]) -> bool:
-        return not episode_ids.difference(job.episode_id(run) for job in self.jobs(run, ()))
+    def holds(self, run: str, episodes: set[tuple[str, bool]]) -> bool:
+        """Each episode is its id, and whether its emotion was fitted to its task, which the id does not tell."""
+        return not episodes.difference((job.episode_id(run), job.condition.confounded) for job in self.jobs(run, ()))
 
     def jobs(self, run: str, scored: Container[str]) -> Iterator[Job]:
         """The arms of a task are played side by side, so a drifting server or an early stop affects them alike."""

@@ -1,6 +1,7 @@
 """Whether new settings may carry on a stored run: each stored episode must be one that they would have played."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from taulab.core.digest import canonical_json
@@ -15,6 +16,8 @@ from taulab.study.selection import SELECTORS, Selection, select
 from taulab.study.settings import PROTOCOL_PARTS, ROLES, SETUP_FACTORS, Settings
 
 _FIXED = ("benchmark", "split", "seed")
+_STORED_AS = {"agent": "model", "simulator": "simulator"}
+_PLAYED = "SELECT episode_id, coalesce(confounded, false) FROM episodes WHERE run = ?"
 _LISTS = (*SETUP_FACTORS, "protocol", *PROTOCOL_PARTS, "domains")
 
 
@@ -37,16 +40,31 @@ def reconcile(stored: Run, plan: Plan, store: Store) -> Run:
             dropped += _dropped_cells(before, plan.grid.selection, old, new)
     if changed or dropped:
         # A level under which nothing was stored, such as a misspelt model, may be dropped.
-        played = set(store.query("SELECT episode_id FROM episodes WHERE run = ?", [stored.name]).to_series())
+        played = set(store.query(_PLAYED, [stored.name]).rows())
         if not played:
             return plan.run
-        if changed or not plan.grid.holds(stored.name, played):
+        if changed or _label_taken_over(stored, new, store) or not plan.grid.holds(stored.name, played):
             raise InputError(
                 f"the run {stored.name!r} cannot be resumed with these settings:\n  "
                 + "\n  ".join(changed + dropped)
                 + "\nA run can only grow: keep what it has and add to it, or choose another name."
             )
     return _carried_on(stored, plan.run)
+
+
+def _label_taken_over(stored: Run, new: Mapping[str, Any], store: Store) -> bool:
+    """An episode's id holds a model's label and not its name, so the ids cannot show that another has its place."""
+    for role, column in _STORED_AS.items():
+        scored = f"SELECT DISTINCT {column} FROM episodes WHERE run = ? AND success IS NOT NULL"
+        labels = set(store.query(scored, [stored.name]).to_series())
+        for old, now in product(stored.settings[role], new[role]):
+            if _place(old) == _place(now) and old["name"] != now["name"] and _place(old)[0] in labels:
+                return True
+    return False
+
+
+def _place(player: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+    return player.get("label") or player["name"], player.get("sampling", {})
 
 
 def _carried_on(stored: Run, new: Run) -> Run:

@@ -81,6 +81,34 @@ def test_a_misspelt_model_stops_the_run_and_can_be_corrected(play, shop, store):
     assert counts(store) == (3, 3, 3)
 
 
+@pytest.mark.parametrize("role", ["agent", "simulator"])
+def test_another_model_cannot_take_over_a_label_that_has_scores(play, shop, store, tmp_path, role):
+    def play_as(name, server, trials):
+        (tmp_path / "study.toml").write_text(f'[[{role}]]\nname = "{name}"\nlabel = "tuned"')
+        return play("study.toml", **served(server, retries=0, trials=trials) | {role: None})
+
+    def answer(request):
+        if request.body["model"] == "absent":
+            return error(500)
+        return "Sorry, I cannot." if "tools" in request.body and len(request.messages) > 2 else small_talk(request)
+
+    with ModelServer(answer) as server:
+        assert [play_as(name, server, 1).code for name in ("absent", "first")] == [1, 0]
+        outcome = play_as("second", server, 2)
+    assert (outcome.code, counts(store)) == (2, (3, 3, 3))
+    assert outcome.err.splitlines()[1:-1] == [f"  {role}: was tuned (first), is now tuned (second)"]
+
+
+def test_fitted_emotions_cannot_be_extended_into_crossed_ones(play, store):
+    tasks = {"domains": "retail", "limit": 3}
+    play(emotions="best-fit", **tasks)
+    fitted = ",".join(store.query("select distinct condition from episodes")["condition"])
+    outcome = play(emotions=fitted, **tasks)
+    assert (outcome.code, counts(store)) == (2, (3, 3, 3))
+    assert "emotions: was best-fit, is now" in outcome.err
+    assert play(emotions="best-fit,neutral", **tasks).code == 0
+
+
 def test_a_server_may_move_and_the_run_says_so(play, shop, store):
     with ModelServer(small_talk) as first, ModelServer(small_talk) as second:
         play(**served(first))
