@@ -58,7 +58,10 @@ def _frame(table: pa.Table) -> pl.DataFrame:
     for name, column in zip(table.column_names, table.columns, strict=True):
         while name in columns:  # As a join gives.
             name += "_1"
-        columns[name] = pl.Series(_readable(column))
+        try:
+            columns[name] = pl.Series(_readable(column))
+        except (pl.exceptions.ComputeError, OverflowError):
+            raise InputError(f"the column {name!r} holds what no table can: cast it, as with ::VARCHAR") from None
     return pl.DataFrame(columns)
 
 

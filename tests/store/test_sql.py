@@ -31,6 +31,7 @@ def test_queries(cli, query, rows):
         ("selec 1", "syntax error"),
         ("select sucess from episodes", '"success"'),
         ("select 'x'::int", "Conversion"),
+        ("select list(now() - started_at) ages from episodes", "'ages' holds what no table can"),
         ("", "one SQL query"),
         ("select 1; copy episodes to 'out.csv'", "one SQL query"),
         ("delete from episodes", "DELETE statement"),
