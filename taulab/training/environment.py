@@ -68,6 +68,7 @@ class AgentEnvironment:
         self._players = Players(benchmark, run=name)
         self._playing: Future[Episode] | None = None
         self._observation: Json = {}
+        self._seed: int | None = None
         self._trial = 0
         # A loop of its own keeps connections open between steps, and works inside a notebook's.
         self._loop = asyncio.new_event_loop()
@@ -77,12 +78,14 @@ class AgentEnvironment:
     def reset(self, *, seed: int | None = None, options: Mapping[str, str] | None = None) -> tuple[Json, Json]:
         """Draw a task and a condition, and play to the agent's first turn.
 
+        A `seed` decides the draws and the simulator's seeds of this episode and those after it.
         `options` may fix `domain`, `task_id` or `condition`, so that an earlier `info` gives the same cell again.
         """
         if self._loop.is_closed():
             raise InputError("This environment is closed.")
         if seed is not None:
             self._random.seed(seed)
+            self._seed, self._trial = seed, 0
         wanted = dict(options or {}).items()
         cells = [cell for cell in self._cells if wanted <= _info(*cell).items()] if wanted else self._cells
         if not cells:
@@ -90,7 +93,7 @@ class AgentEnvironment:
         for _ in range(_DRAWS):
             self._abandon()
             cell, self._trial = self._random.choice(cells), self._trial + 1
-            job = Job(*cell, self._setup, self._trial - 1, seed=seed)
+            job = Job(*cell, self._setup, self._trial - 1, seed=self._seed)
             self._start(job)
             if (episode := self._advance()) is None:
                 return deepcopy(self._observation), _info(*cell)

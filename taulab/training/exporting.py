@@ -38,6 +38,7 @@ class _Spooled:
     situation: str
     reward: float
     exemplary: bool
+    shows_answer: bool
 
 
 _Line = tuple[_Spooled, ...]
@@ -74,8 +75,8 @@ def export(
     shortening, weights = checked(Shortening, cuts), checked(Shaping, dict(shaping or {}))
     tests = [*FOR_TRAINING, *([] if include_scripted else NOT_SCRIPTED), *(SCORED if preferences else EXEMPLARY)]
     if wanted:
-        names = ", ".join("'" + name.replace("'", "''") + "'" for name in wanted)
-        tests.insert(0, ("another domain", f"domain IS NULL OR domain NOT IN ({names})"))
+        names = ", ".join("'" + name.lower().replace("'", "''") + "'" for name in wanted)
+        tests.insert(0, ("another domain", f"domain IS NULL OR lower(domain) NOT IN ({names})"))
     sieve = Sieve(results.open(runs), tests, Source.at(tasks, domain_files, official), keep_reasoning)
 
     with tempfile.TemporaryFile() as spool:
@@ -143,6 +144,7 @@ def _spool(spool: IO[bytes], candidate: Candidate, shaping: Shaping) -> _Spooled
         situation=situation(candidate),
         reward=shaping.reward(episode) or 0.0,
         exemplary=bool(episode.success) and not episode.violations and not candidate.malformed,
+        shows_answer=episode.mode == "oracle-plan",
     )
 
 
@@ -202,7 +204,12 @@ def _notes(
 ) -> Iterator[str]:
     if scripted := sum(any(episode.labels["origin"] == "scripted" for episode in line) for line in lines):
         yield f"Scripted: {scripted:,} of {len(lines):,} lines come from a scripted agent and not from a model."
-    if missing := [domain for domain in wanted if domain not in counts["domain"]]:
+    if given_away := sum(line[0].shows_answer for line in lines):
+        yield (
+            f"Warning: {given_away:,} of {len(lines):,} lines were played in oracle-plan mode, so their prompt lists "
+            "the gold actions. To leave them out, use --where \"mode <> 'oracle-plan'\"."
+        )
+    if missing := [domain for domain in wanted if domain.lower() not in map(str.lower, counts["domain"])]:
         yield f"Warning: nothing was exported from {', '.join(missing)}."
     if shortening != Shortening():
         yield f"The prompt is {shortening.in_words()}."

@@ -59,6 +59,15 @@ def test_a_seed_draws_the_same_training_cells_and_an_info_repeats_one():
         environment.reset()
 
 
+def test_a_seed_repeats_the_simulators_seeds_and_each_rollout_has_its_own():
+    with ModelServer(lambda request: "Help.") as server:
+        with AgentEnvironment(Model(name="user", url=server.url, transport="direct"), **RETAIL) as environment:
+            for _ in range(2):
+                environment.reset(options=environment.reset(seed=1)[1])
+        first, second, *again = (request.body.get("seed") for request in server.requests)
+    assert (again, len({first, second, None})) == ([first, second], 3)
+
+
 @pytest.mark.parametrize(
     ("reply", "protocol", "outcome"),
     [

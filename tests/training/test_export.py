@@ -52,6 +52,14 @@ def test_each_unfit_episode_is_left_out_and_counted(good, store_of, exported):
     assert card.left_out == counts | {"duplicate": 1, "no transcript of the agent's turns": 1}
 
 
+def test_the_card_counts_lines_whose_prompt_holds_the_answer(good, store_of, exported):
+    store = store_of({}, reworded(good, "With a plan.") | {"mode": "oracle-plan"})
+    (note,) = exported(store, domains="Retail")[1].notes
+    assert "1 of 2 lines were played in oracle-plan mode" in note
+    lines, card = exported(store, where=note.split('"')[1])
+    assert (len(lines), card.notes) == (1, ())
+
+
 def test_a_condition_cannot_reach_a_test_task(played, exported):
     with pytest.raises(InputError, match="not in the training split: 4"):
         exported(played, where="split = 'test'", include_scripted=True)
