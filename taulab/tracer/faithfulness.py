@@ -13,7 +13,8 @@ from taulab.kit.domain import Domain
 _WORD = re.compile(r"[\w$]+(?:[.,:@'-]\w+)*")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _NUMBER_WORD = re.compile(r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|hundred|half")
-_CONDITION = re.compile(r"\b(?:if|unless|otherwise|else|failing|should|only|instead|first|before|after|until)\b")
+_CONDITION_WORDS = "if, unless, otherwise, else, failing, should, only, instead, first, before, after, until"
+_CONDITION = re.compile(rf"\b(?:{_CONDITION_WORDS.replace(', ', '|')})\b")
 _NEGATION = re.compile(r"\b(?:no|not|never|nothing|cannot|none|neither|nor|without)\b|n't\b")
 _GRAMMAR = frozenset(
     _WORD.findall(
@@ -49,7 +50,7 @@ def compare(original: str, rewording: str, values: Sequence[str], vocabulary: Vo
     if not _LENGTH_RATIOS[0] <= len(rewording) / len(original) <= _LENGTH_RATIOS[1]:
         return Finding("unfaithful", "its length is far from the original's")
     before, after = _content(original), _content(rewording)
-    short = [value for value in values if len(value.split()) <= _SHORT_VALUE_WORDS]
+    short = _short(values)
     if lost := (_content(" ".join(short)) | _figures(before)) - after:
         return Finding("unfaithful", f"it loses {', '.join(sorted(lost))}")
     if added := (_figures(after) | _names(rewording) | after & vocabulary.data) - before:
@@ -61,6 +62,23 @@ def compare(original: str, rewording: str, values: Sequence[str], vocabulary: Vo
         "a sentence has no counterpart": _unmatched(original, after) or _unmatched(rewording, before),
     }
     return next((Finding("undecided", doubt) for doubt, present in doubts.items() if present), Finding("faithful"))
+
+
+def constraints(original: str, values: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """What `compare` looks for, in words for the writer. One that is not told passes almost never."""
+    used = _content(original)
+    return [
+        f"Keep these phrases word for word, and in the brief's order: {'; '.join(dict.fromkeys(_short(values)))}.",
+        f"Keep these words, in this form: {', '.join(sorted(used & vocabulary.tools))}.",
+        f"Use none of these: {', '.join(sorted(set(vocabulary.tools) - used))}.",
+        f"In each paragraph, use each of these as often as the brief does: {_CONDITION_WORDS}.",
+        "In each paragraph, use as many negations as the brief does.",
+        "In each sentence, keep a third of the words or more, and bring in no new name for a thing or its status.",
+    ]
+
+
+def _short(values: Sequence[str]) -> list[str]:
+    return [value for value in values if len(value.split()) <= _SHORT_VALUE_WORDS]
 
 
 def _plain(text: str) -> str:

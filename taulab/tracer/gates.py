@@ -24,7 +24,7 @@ from taulab.kit.intent import Intent
 from taulab.tracer.instruction import write_instruction
 from taulab.tracer.solve import rehearse, solve
 
-_CODE_WORD = re.compile(r"\b[a-z0-9]+_[a-z0-9_]+\b|\b(?:None|True|False)\b|[{}\[\]]")
+_CODE_WORD = re.compile(r"\b[a-z0-9]+_[a-z0-9_]+\b|\b(?:None(?! of\b)|True|False)\b|[{}\[\]]")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from taulab.kit.errand import Errand
 from taulab.kit.errors import DomainError, Reject
-from taulab.tracer.faithfulness import Finding, Vocabulary, compare
+from taulab.tracer.faithfulness import Finding, Vocabulary, compare, constraints
 from taulab.tracer.gates import check_instruction
 from taulab.tracer.instruction import stated_values, write_ticket
 from taulab.tracer.taskset import Entry, Rewording, TaskSet, task_digest
@@ -14,9 +14,13 @@ from taulab.tracer.taskset import Entry, Rewording, TaskSet, task_digest
 _WRITE = """\
 Below is a brief for someone who will play a customer. Reword it so that it reads naturally and differently.
 
-Keep addressing the customer as "you", and keep the paragraphs and their order. Keep every name, number, date and \
-description exactly as written, and every condition, fallback and refusal. Add no wish, fact or feeling. Reply with \
-the reworded brief and nothing else.
+Keep addressing the customer as "you", and keep the paragraphs, their sentences and their order. Keep every fact, \
+condition, fallback and refusal, and add no wish, fact or feeling. A program will compare the words of the two briefs, \
+so change the phrasing around these:
+
+{constraints}
+
+Reply with the reworded brief and nothing else.
 
 <brief>
 {original}
@@ -49,13 +53,13 @@ def reword(task_set: TaskSet, writer: Consultant, judge: Consultant | None = Non
     domain, world = task_set.domain, task_set.world()
     vocabulary = Vocabulary.of(domain, world)
     entries = list({entry.task.id: entry for split in task_set.splits for entry in task_set.entries(split)}.values())
-    answers = writer.ask([_WRITE.format(original=entry.task.instruction) for entry in entries])
+    values = {e.task.id: stated_values(Errand.from_json(e.errand, domain, world), e.task.split) for e in entries}
+    answers = writer.ask([_request(entry.task.instruction, values[entry.task.id], vocabulary) for entry in entries])
     drafts = {e.task.id: re.sub(r"</?brief>", "", a or "").strip() for e, a in zip(entries, answers, strict=True)}
 
     rulings, doubted = {}, []
     for entry in entries:
-        values = stated_values(Errand.from_json(entry.errand, domain, world), entry.task.split)
-        verdict, reason = _rule_by_code(entry, drafts[entry.task.id], values, vocabulary)
+        verdict, reason = _rule_by_code(entry, drafts[entry.task.id], values[entry.task.id], vocabulary)
         rulings[entry.task.id] = Rewording(
             writer=writer.name, accepted=verdict == "faithful", decided_by="code", reason=reason
         )
@@ -77,6 +81,11 @@ def reword(task_set: TaskSet, writer: Consultant, judge: Consultant | None = Non
         for split in task_set.splits
     }
     return TaskSet.of(domain, task_set.seed, world, splits)
+
+
+def _request(original: str, values: Sequence[str], vocabulary: Vocabulary) -> str:
+    rules = "\n".join(f"- {rule}" for rule in constraints(original, values, vocabulary))
+    return _WRITE.format(original=original, constraints=rules)
 
 
 def _rule_by_code(entry: Entry, draft: str, values: Sequence[str], vocabulary: Vocabulary) -> Finding:

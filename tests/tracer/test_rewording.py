@@ -3,7 +3,9 @@ import re
 import pytest
 
 from taulab.domains import open_benchmark
-from taulab.tracer.faithfulness import Vocabulary, compare
+from taulab.kit.errors import DomainError
+from taulab.tracer.faithfulness import Vocabulary, compare, constraints
+from taulab.tracer.gates import check_instruction
 from tests.support.library import write_library
 from tests.support.model_server import ModelServer, error
 
@@ -33,6 +35,18 @@ VOCABULARY = Vocabulary(data={"tent", "blue", "red", "cooler"}, tools={"cancel",
 )
 def test_code_rules_on_a_rewording(old, new, verdict):
     assert compare(ORIGINAL, ORIGINAL.replace(old, new), VALUES, VOCABULARY).verdict == verdict
+
+
+def test_the_writer_is_told_which_words_are_compared():
+    phrases, kept, banned, *_ = constraints(ORIGINAL, VALUES, VOCABULARY)
+    assert phrases.endswith("Kim Osei; tent in blue; $40; Visa; Amex.")
+    assert kept.endswith(": cancel, return.") and banned.endswith(": exchange.")
+
+
+def test_none_is_code_only_as_a_value():
+    check_instruction("None of the numbers are known to you.", ())
+    with pytest.raises(DomainError):
+        check_instruction("Pay with None.", ())
 
 
 def writing(change):
@@ -70,6 +84,7 @@ def test_the_judge_rules_only_on_what_code_cannot(cli, tmp_path, change, answer,
         judging = ("--judge", "arbiter", "--judge-url", judge.url) if answer else ()
         outcome = cli(*generate, "--out", "set", "--writer", "scribe", "--writer-url", writer.url, *judging)
     assert outcome.code == 0, outcome.err
+    assert all("Use none of these" in request.text for request in writer.requests)
     assert len(judge.requests) == (3 if answer and change is doubtful else 0)
     plain, reworded = (
         open_benchmark(tasks=name, domain_files=own[1:]).task_set("library").entries("test")
