@@ -48,7 +48,7 @@ def finding(scope: Scope, *, k: int = 1) -> Iterator[Block]:
     sentences = [_standing(scope, setting, named, rows, k) for setting, rows in settings[:_SETTINGS_IN_WORDS]]
     details = [f"{sentences[0][1]} {_reliability(scope, settings[0][1])}".strip(), *map(" ".join, sentences[1:])]
     if len(settings) > _SETTINGS_IN_WORDS:
-        details.append(f"Over all {len(settings)} settings, pass^{k} runs from {words.span(ranked['estimate'])}.")
+        details.append(f"Over all {len(settings)} settings, pass^{k} is {words.span(ranked['estimate'])}.")
     yield Finding(sentences[0][0], [detail for detail in details if detail])
     yield Limits(list(_limits(scope, ranked)))
 
