@@ -65,7 +65,10 @@ class Model(Record):
     @field_validator("sampling")
     @classmethod
     def _only_sampling(cls, sampling: dict[str, Any]) -> dict[str, Any]:
-        for name in sampling:
+        # What is in extra_body is sent beside the other settings, and overrides them.
+        if not isinstance(extra := sampling.get("extra_body"), dict | None):
+            raise ValueError("extra_body must be a JSON object")
+        for name in (*sampling, *(extra or ())):
             if _NOT_SAMPLING.fullmatch(name) or _SECRET.search(name):
                 raise ValueError(f"{name!r} is not a sampling setting; keys, URLs, seeds and retries have their own")
         # 0 and 0.0 are one setting, and must give one cell.

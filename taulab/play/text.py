@@ -12,6 +12,7 @@ UNREADABLE_ACTION = "unreadable_action"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _THINK_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^[ \t*#]{0,8}(?i:(thought|action|reply|observation))|\b(Action|Reply))\*{0,2}:\*{0,2}", re.M)
+_OPENS_OBJECT = re.compile(r"[\s`]{0,20}(?:json\s{0,20})?\{")
 _LOOSE_TOKEN = re.compile(r"#{2,4} ?(stop|transfer|out[-_ ]of[-_ ]scope|unsatisfied) ?#{2,4}", re.IGNORECASE)
 _INTENSITY = re.compile(
     r"<intensity>[^<>]{0,60}</intensity>|[<\[(]/?intensity\b[^<>\[\]()\n]{0,20}[>\])](?: ?\d\b)?"
@@ -77,12 +78,19 @@ def read_turn(text: str, *, actions: bool = True) -> Turn:
     for label, end in zip(labels, [*(label.start() for label in labels[1:]), len(text)], strict=True):
         kind, body = (label[1] or label[2]).lower(), text[label.end() : end].strip()
         if kind == "reply":
-            return Turn(_joined(thoughts), speech=body)
+            return Turn(_joined(thoughts), speech=_speech(text, label.end()))
         if kind == "action" and actions:
             # Not `body`: an argument may itself hold something that looks like a label.
             return Turn(_joined(thoughts), call=_read_action(text[label.end() :], body))
         thoughts.append(body)
     return Turn(_joined(thoughts))
+
+
+def _speech(text: str, start: int) -> str:
+    """Up to where the model runs on into another turn. An `Action:` with no JSON is a line of a summary to confirm."""
+    labels = _LABEL.finditer(text, start)
+    ends = (m.start() for m in labels if (m[1] or m[2]).lower() != "action" or _OPENS_OBJECT.match(text, m.end()))
+    return text[start : next(ends, len(text))].strip()
 
 
 def _joined(parts: Sequence[str]) -> str:

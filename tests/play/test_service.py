@@ -249,6 +249,13 @@ def test_a_servers_own_settings_reach_it(serve):
     )
 
 
+@pytest.mark.parametrize("extra", [3, {"seed": 1}, {"model": "another"}, {"api_key": "hunter2"}])
+def test_extra_body_is_held_to_the_rules_of_sampling(extra):
+    with pytest.raises(ValueError, match=r"JSON object|not a sampling setting") as refusal:
+        Model(name="test-model", sampling={"extra_body": extra})
+    assert "hunter2" not in str(refusal.value)
+
+
 @pytest.mark.parametrize("settings", [{"name": "openai/gpt-4o"}, {"input_price": 4, "output_price": 4}])
 def test_costs_add_up_and_an_unknown_price_is_null(serve, settings):
     # gpt-4o is listed at $2.50 and $10 per million tokens, so either way a turn costs a cent.

@@ -57,6 +57,15 @@ def test_an_action_survives_any_arguments_and_whatever_follows(thought, argument
     assert json.loads(turn.call.arguments) == arguments
 
 
+@pytest.mark.parametrize("line", ["Action: return the lamp", "- **Action:** return the lamp", "action: none"])
+@pytest.mark.parametrize(
+    "run_on", ["", '\nAction: ```json\n{"name": "a"}```', "\nObservation: Yes", "\nThought: Done."]
+)
+def test_a_reply_may_name_an_action_in_words_and_ends_where_the_model_runs_on(line, run_on):
+    speech = f"Please confirm:\n{line}\nRefund: $12.50"
+    assert read_turn(f"Thought: Ask first.\nReply: {speech}{run_on}") == ("Ask first.", speech, None)
+
+
 @fuzz
 @given(soup)
 def test_any_react_text_gives_at_most_one_move_and_keeps_the_thought_private(text):
