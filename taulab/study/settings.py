@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from taulab.core.episode import PROTOCOL_DETAILS
 from taulab.core.errors import InputError, suggestion
 from taulab.emotions import DEFAULT_EMOTIONS
 
@@ -53,19 +54,7 @@ Sampling = Annotated[dict[str, Any], BeforeValidator(_json_object)]
 
 ROLES = ("agent", "simulator")
 SETUP_FACTORS = ("mode", "agent_strategy", "user_strategy", "persona", "policy_form", "prompt_variant", "reactivity")
-PROTOCOL_PARTS = (
-    "calls_per_turn",
-    "max_steps",
-    "step_unit",
-    "max_errors",
-    "stop_tokens",
-    "walk_away",
-    "leaving_reward",
-    "transfer_ends",
-    "finish_turn",
-    "text_with_calls",
-    "timeout",
-)
+PROTOCOL_PARTS = ("calls_per_turn", "max_steps", "max_errors", "timeout", *PROTOCOL_DETAILS)
 PATHS = ("runs", "tasks", "domain_file", "official", "taxonomy")
 
 
