@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from taulab.core.errors import InputError
 from taulab.store.files import Files
@@ -72,6 +73,9 @@ def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
             return column.cast(pa.float64() if column.type.scale else pa.int64())
         except pa.ArrowInvalid:
             return column
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        # Raises OverflowError for SQL's 'infinity', which Python's dates cannot hold.
+        pc.min_max(column).as_py()
     if pa.types.is_interval(column.type):
         spans = [
             span and (span.months * 30 + span.days) * 86_400 * 10**6 + span.nanoseconds // 1000

@@ -32,6 +32,7 @@ def test_queries(cli, query, rows):
         ("select sucess from episodes", '"success"'),
         ("select 'x'::int", "Conversion"),
         ("select list(now() - started_at) ages from episodes", "'ages' holds what no table can"),
+        ("select 'infinity'::timestamp never", "'never' holds what no table can"),
         ("", "one SQL query"),
         ("select 1; copy episodes to 'out.csv'", "one SQL query"),
         ("delete from episodes", "DELETE statement"),
