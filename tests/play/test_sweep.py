@@ -95,7 +95,10 @@ def test_play_works_inside_a_running_event_loop():
     assert asyncio.run(notebook_cell())[0].success
 
 
-def test_interrupting_a_notebook_cell_stops_the_run():
+def test_interrupting_a_notebook_cell_stops_the_run(request):
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     outcome = []
 
     async def long_run():
