@@ -76,8 +76,8 @@ class Cells:
         order = np.argsort(setup * tasks.height + task)
         types = {"successes": pl.Float64, "confounded": pl.Boolean}
         arrays: dict[str, Any] = {
-            column.name: column.cast(types.get(column.name, pl.Int64)).to_numpy()[order]
-            for column in counts.drop("setup", "task")
+            column.name: column.cast(types.get(column.name, pl.Int64)).to_numpy()
+            for column in counts.drop("setup", "task")[order]
         }
         # A table may have a name of its own for the control's condition, beside the emotion `neutral`.
         has_dimension = pl.any_horizontal(pl.col(EMOTION_COLUMNS[3:]).is_not_null())
