@@ -36,7 +36,8 @@ class Conversation:
         await asyncio.sleep(self._delay)
         self.in_flight -= 1
         choice = {"index": 0, "message": {"role": "assistant", **self._reply(body)}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": 3_000, "completion_tokens": 60, "total_tokens": 3_060}
+        prompt = 2_400 + 60 * len(body["messages"])
+        usage = {"prompt_tokens": prompt, "completion_tokens": 60, "total_tokens": prompt + 60}
         reply = {"id": "1", "object": "chat.completion", "created": 0, "model": body["model"], "usage": usage}
         return web.json_response(reply | {"choices": [choice]})
 
