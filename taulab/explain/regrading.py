@@ -68,12 +68,10 @@ def regrade(
     a store that someone sent you would then choose code to run.
     """
     from taulab.study.benchmarks import Source
-    from taulab.study.settings import Settings
 
     results = taulab.results.open(runs)
     require_episodes(results)
-    named: dict[str, Any] = {"tasks": tasks and str(tasks), "official": official and str(official)}
-    source = Source.of(Settings.model_construct(**named, domain_file=tuple(map(str, domain_files))))
+    source = Source.at(tasks, tuple(domain_files), official)
     replayed, skipped, rows = 0, Counter[str](), []
     earlier: list[dict[str, Any]] = []
     updates: dict[tuple[str, str], dict[str, Any]] = {}

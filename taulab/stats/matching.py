@@ -106,8 +106,8 @@ def find_contrasts(
 
 def _without_protocol_part(cells: Cells, part: str) -> Cells:
     """A protocol's label names each replaced part, as in `taulab+max_steps=50`. The one compared must not count."""
-    label = pl.col("protocol").cast(pl.String).str.replace(rf"\+{part}=[^+]*", "")
-    return replace(cells, setups=cells.setups.with_columns(label)) if part.isidentifier() else cells
+    label = pl.col("protocol").cast(pl.String).str.replace(rf"\+{pl.escape_regex(part)}=[^+]*", "")
+    return replace(cells, setups=cells.setups.with_columns(label))
 
 
 def pair(cells: Cells, contrast: Contrast, score: Callable[[Ints], Floats]) -> Paired:

@@ -13,6 +13,7 @@ from taulab import __version__, results
 from taulab.core.digest import digest
 from taulab.core.errors import InputError
 from taulab.play.replies import Json
+from taulab.results.selection import literal
 from taulab.study.benchmarks import Source
 from taulab.training.card import COUNTED, Card, labels_of, tally
 from taulab.training.conversations import Shortening
@@ -75,7 +76,7 @@ def export(
     shortening, weights = checked(Shortening, cuts), checked(Shaping, dict(shaping or {}))
     tests = [*FOR_TRAINING, *([] if include_scripted else NOT_SCRIPTED), *(SCORED if preferences else EXEMPLARY)]
     if wanted:
-        names = ", ".join("'" + name.lower().replace("'", "''") + "'" for name in wanted)
+        names = ", ".join(literal(name.lower()) for name in wanted)
         tests.insert(0, ("another domain", f"domain IS NULL OR lower(domain) NOT IN ({names})"))
     sieve = Sieve(results.open(runs), tests, Source.at(tasks, domain_files, official), keep_reasoning)
 
