@@ -54,10 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
-        app = build_app()
-        words = sys.argv[1:] if arguments is None else arguments
-        # Inspecting the commands takes a moment, which `--help` is spared.
-        app(settle_repeats(typer.main.get_command(app), words) if len(words) > 2 else words, prog_name="taulab")
+        command = typer.main.get_command(build_app())
+        command(settle_repeats(command, sys.argv[1:] if arguments is None else arguments), prog_name="taulab")
     except Exception as error:
         exit_code = getattr(error, "exit_code", None)
         if exit_code is None:
