@@ -52,7 +52,8 @@ _UNITS = (  # noqa: SIM905
 ).split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _SPELLED = re.compile(
-    rf"\b(?:(a|{'|'.join(_UNITS[1:])}) hundred\b(?: and)?[- ]?)?"
+    rf"\b(?=(?:a hundred|{'|'.join([*_UNITS, *_TENS])})\b)"
+    rf"(?:(a|{'|'.join(_UNITS[1:])}) hundred\b(?: and)?[- ]?)?"
     rf"(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_UNITS[1:10])}))?\b|({'|'.join(_UNITS)})\b)?"
 )
 
@@ -129,6 +130,6 @@ def _numbers(text: str, *, money: bool) -> Iterator[Decimal]:
             yield value
     for found in _SPELLED.finditer(text):
         hundreds, tens, unit, small = found.groups()
-        if found[0] and (not money or text[found.end() : found.end() + 7].lstrip().startswith("dollar")):
+        if not money or text[found.end() : found.end() + 7].lstrip().startswith("dollar"):
             whole = 100 * _UNITS.index("one" if hundreds == "a" else hundreds or "zero")
             yield Decimal(whole + (20 + 10 * _TENS.index(tens) if tens else 0) + _UNITS.index(unit or small or "zero"))
