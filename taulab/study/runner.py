@@ -19,6 +19,7 @@ from taulab.study.overlap import overlap_warnings
 from taulab.study.plan import Plan, counted, make_plan
 from taulab.study.preflight import check_plan
 from taulab.study.progress import Progress
+from taulab.study.remarks import Remarks
 from taulab.study.resume import reconcile
 from taulab.study.signals import deferred_signals
 
@@ -77,7 +78,8 @@ def _play(plan: Plan, store: Store, writer: Writer, say: Say, quiet: bool) -> Ou
     settings, grid, name = plan.settings, plan.grid, plan.run.name
     say(f"{name}: {plan.in_words()}" + (f"; {len(writer.scored):,} already scored" if writer.scored else ""))
     budget = Budget(settings.max_cost, grid.setups, store, writer)
-    progress = Progress(grid.size, len(writer.scored), budget, say)
+    remarks = Remarks(say)
+    progress = Progress(grid.size, len(writer.scored), budget, remarks)
     dispatcher = Dispatcher(writer, budget, settings.concurrency, progress.add)
     # A bar would draw over the questions that a person is asked.
     hidden = quiet or any("human" in (setup.columns["model"], setup.columns["simulator"]) for setup in grid.setups)
@@ -93,7 +95,7 @@ def _play(plan: Plan, store: Store, writer: Writer, say: Say, quiet: bool) -> Ou
             run_blocking(play_all())
         outcome = _outcome(plan, len(writer.scored))
         outcome = replace(outcome, cost=progress.cost, stopped=dispatcher.stopped if outcome.unscored else None)
-        say(_closing_words(outcome, progress))
+        say(_closing_words(outcome, progress, remarks))
         writer.close()
     return outcome
 
@@ -110,9 +112,9 @@ async def _players(plan: Plan, dispatcher: Dispatcher) -> AsyncIterator[Play]:
             yield players.play
 
 
-def _closing_words(outcome: Outcome, progress: Progress) -> str:
+def _closing_words(outcome: Outcome, progress: Progress, remarks: Remarks) -> str:
     total = counted(outcome.episodes, "episode")
-    lines = [f"{outcome.name}: {outcome.scored:,} of {total} scored, {progress.cost_in_words()}", *progress.remarks()]
+    lines = [f"{outcome.name}: {outcome.scored:,} of {total} scored, {progress.cost_in_words()}", *remarks.lines()]
     if outcome.stopped:
         lines.append(f"Stopped: {outcome.stopped}.")
     if outcome.unscored:

@@ -1,0 +1,86 @@
+"""What went wrong in a sitting: said when it is first seen, and counted at the end."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from taulab.core.episode import Episode
+from taulab.play.episode import CUT_OFF
+from taulab.tables import plain_text
+
+_REASONS_SHOWN = 3
+# These fail an episode whatever the agent achieved, and a set-up's mistake can cause them all.
+_LIMITS = {
+    "context_overflow": "check the server's context length and --agent-max-tokens",
+    "max_steps": "see --max-steps, and whether the simulator ever stops",
+    "too_many_errors": "check that the server parses tool calls, and --agent-max-tokens",
+    "timeout": "waits for retries and rate limits count towards --timeout",
+}
+_CUT_OFF_ADVICE = {CUT_OFF["assistant"]: "--agent-max-tokens", CUT_OFF["user"]: "--simulator-max-tokens"}
+# Nearly every task starts with a look-up, so this many episodes without a call are no accident.
+_EPISODES_WITHOUT_A_CALL = 10
+_CUT = (
+    "a server's count of prompt tokens stopped growing, so it is probably cutting conversations short. "
+    "Raise its context length and start a new run"
+)
+
+
+class Remarks:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._limits: Counter[str] = Counter()
+        self._dropped: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self._cut_off: Counter[str] = Counter()
+        self._without_calls: Counter[str] = Counter()
+        self._with_calls: set[str] = set()
+        self._cut = self._unheard = 0
+
+    def add(self, episode: Episode) -> None:
+        self._dropped.update(episode.dropped_settings or ())
+        if episode.prompt_cut:
+            self._cut += 1
+            if self._cut == 1:
+                self._say(f"Warning: {_CUT}.")
+        if episode.ending in _LIMITS:
+            self._limits[episode.ending] += 1
+        self._cut_off.update(sentence for sentence in _CUT_OFF_ADVICE if sentence in (episode.error or ""))
+        self._unheard += episode.agent_turns == 0 and episode.ending in ("user_stop", "user_unsatisfied", "transfer")
+        self._watch_calls(episode)
+        if episode.success is None:
+            reason = plain_text(f"{episode.ending}: {episode.error}")[:400]
+            if reason not in self._failures and len(self._failures) < _REASONS_SHOWN:
+                self._say(f"An episode is unscored. {reason}")
+            if len(self._failures) < 1000:
+                self._failures[reason] += 1
+
+    def _watch_calls(self, episode: Episode) -> None:
+        """A server with no parser for tool calls returns them as words, and every episode then fails quietly."""
+        agent = f"{episode.model} ({episode.agent_strategy})"
+        if episode.tool_calls:
+            self._with_calls.add(agent)
+        elif episode.origin == "model" and episode.agent_turns and agent not in self._with_calls:
+            self._without_calls[agent] += 1
+            if self._without_calls[agent] == _EPISODES_WITHOUT_A_CALL:
+                self._say(f"Warning: {self._no_calls(agent)}.")
+
+    def _no_calls(self, agent: str) -> str:
+        return plain_text(
+            f"{agent} called no tool in {self._without_calls[agent]:,} episodes. Read one: if its calls are among "
+            "its words, turn on the server's tool parser or try another --agent-strategy"
+        )
+
+    def lines(self) -> list[str]:
+        lines = [f"  {count:,} × {reason}" for reason, count in self._failures.most_common(_REASONS_SHOWN)]
+        lines += [f"  {count:,} × {end}, scored as failed: {_LIMITS[end]}" for end, count in self._limits.most_common()]
+        if self._cut:
+            lines.append(f"  {self._cut:,} × prompt_cut, scored as played: {_CUT}")
+        for sentence, count in self._cut_off.most_common():
+            lines.append(f"  {count:,} × {sentence}: see {_CUT_OFF_ADVICE[sentence]}, and the server's own limit")
+        if self._unheard:
+            lines.append(f"  {self._unheard:,} × The simulator ended the chat before the agent's first turn")
+        for agent, count in self._without_calls.items():
+            if count >= _EPISODES_WITHOUT_A_CALL and agent not in self._with_calls:
+                lines.append(f"  {self._no_calls(agent)}")
+        if self._dropped:
+            lines.append(f"  Refused by a model, and so not sent: {', '.join(sorted(self._dropped))}")
+        return lines
