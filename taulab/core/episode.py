@@ -137,9 +137,9 @@ class Episode(Record):
     user_completion_tokens: int | None = None
     user_cost: float | None = None
     dropped_settings: tuple[str, ...] | None = None
+    """Sampling settings that a model refused, such as `agent.temperature`."""
     prompt_cut: bool | None = None
     """A server's count of prompt tokens stopped growing with the conversation, so it probably left some out."""
-    """Sampling settings that a model refused, such as `agent.temperature`."""
 
     started_at: datetime | None = None
     seconds: float | None = None
