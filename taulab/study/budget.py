@@ -26,6 +26,7 @@ class Budget:
         self.incomplete = False
         """Some model's cost is not known."""
         self._limit = limit
+        self._writer = writer
         self._stored = writer.cost
         self._dearest: float | None = None
         self._agents = {setup.columns["model"] for setup in setups if setup.served_model("assistant")}
@@ -63,6 +64,12 @@ class Budget:
             self._unknown("agent", episode.model, episode.agent_prompt_tokens)
         if episode.simulator in self._simulators and episode.user_turns and episode.user_cost is None:
             self._unknown("simulator", episode.simulator, episode.user_prompt_tokens)
+
+    def write_off(self) -> None:
+        """Store what was spent on episodes that will never end, so that later sittings count it."""
+        # Not `under_way`: an interruption can fall between storing an episode and settling it.
+        if (unstored := self.spent - self._writer.cost) > ROUNDING:
+            self._writer.add_cost(unstored)
 
     def _unknown(self, role: str, model: str | None, tokens: int | None) -> None:
         self.incomplete = True

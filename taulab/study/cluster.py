@@ -28,7 +28,9 @@ _RATE_LIMITS = ("requests_per_minute", "tokens_per_minute", "max_in_flight")
 
 
 @asynccontextmanager
-async def cluster_players(plan: Plan, stopped: Callable[[], bool]) -> AsyncIterator[Play]:
+async def cluster_players(
+    plan: Plan, stopped: Callable[[], bool], on_cost: Callable[[float], None]
+) -> AsyncIterator[Play]:
     settings = plan.settings
     async with AsyncExitStack() as stack:
         address = settings.scheduler or await stack.enter_async_context(_local_cluster(settings.workers or 1))
@@ -36,7 +38,7 @@ async def cluster_players(plan: Plan, stopped: Callable[[], bool]) -> AsyncItera
             client = await stack.enter_async_context(Client(address, asynchronous=True, set_as_default=False))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot join the Dask scheduler at {address}: {error}") from None
-        crew = _Crew(client, plan)
+        crew = _Crew(client, plan, on_cost)
         stack.push_async_callback(crew.dismiss)
         await crew.muster(settings.workers or 1, stopped)
         yield crew.play
@@ -62,8 +64,9 @@ def _local_cluster(workers: int) -> Any:
 class _Crew:
     """Deals episodes to lanes. A lane lives on one worker at a time, and has an equal share of each rate limit."""
 
-    def __init__(self, client: Any, plan: Plan) -> None:
-        self._client, self._plan = client, plan
+    def __init__(self, client: Any, plan: Plan, on_cost: Callable[[float], None]) -> None:
+        self._client, self._plan, self._on_cost = client, plan, on_cost
+        self._billed: worker.Bill = {}
         self._workers: list[str] = []
         self._called_at = 0.0
         self._roll_call = asyncio.Lock()
@@ -73,6 +76,7 @@ class _Crew:
         self._brief = worker.Brief(
             secrets.token_hex(8), __version__, plan.run.name, Source.of(plan.settings), plan.run.digests["prompts"]
         )
+        client.subscribe_topic(self._brief.cost_topic, lambda event: self._book(event[1]["bill"]))
 
     async def muster(self, at_least: int, stopped: Callable[[], bool]) -> None:
         while len(await self._present()) < at_least and not stopped():
@@ -93,7 +97,7 @@ class _Crew:
             worker.play, self._brief, lane, shared, pure=False, workers=home, allow_other_workers=True
         )
         try:
-            result: Episode | InputError = await future
+            result: tuple[Episode, worker.Bill] | InputError = await future
         except KilledWorker as error:
             raise InputError(
                 f"workers keep dying, so the run has stopped. See their logs, then resume: {error}"
@@ -108,13 +112,23 @@ class _Crew:
             future.release()
         if isinstance(result, InputError):
             raise result
-        return result
+        episode, bill = result
+        self._book(bill)
+        return episode
 
     async def dismiss(self) -> None:
         """Dask cannot interrupt a task, so the workers are told to give up what they are playing."""
         if self._client.status == "running":
             with suppress(OSError, TimeoutError):
-                await asyncio.wait_for(self._client.run(worker.dismiss, self._brief, on_error="ignore"), 20)
+                bills = await asyncio.wait_for(self._client.run(worker.dismiss, self._brief, on_error="ignore"), 20)
+                for bill in bills.values():
+                    self._book(bill)
+
+    def _book(self, bill: worker.Bill) -> None:
+        for lane, total in bill.items():
+            if (more := total - self._billed.get(lane, 0)) > 0:
+                self._billed[lane] = total
+                self._on_cost(more)
 
     async def _present(self) -> list[str]:
         async with self._roll_call:

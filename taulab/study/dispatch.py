@@ -8,7 +8,7 @@ from taulab.core.episode import Episode
 from taulab.core.errors import InputError
 from taulab.play import Job
 from taulab.store import Writer
-from taulab.study.budget import ROUNDING, Budget
+from taulab.study.budget import Budget
 
 Play = Callable[[Job], Coroutine[Any, Any, Episode]]
 
@@ -48,8 +48,6 @@ class Dispatcher:
         finally:
             self._cancel()
             await asyncio.gather(*self._running, return_exceptions=True)
-        if self._budget.under_way > ROUNDING:
-            self._writer.add_cost(self._budget.under_way)
         if self._error:
             raise self._error
         if waiting and not self.stopped:

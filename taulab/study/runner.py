@@ -92,7 +92,10 @@ def _play(plan: Plan, store: Store, writer: Writer, say: Say, quiet: bool) -> Ou
     with deferred_signals(lambda: dispatcher.abort("interrupted")):
         if left := grid.size - len(writer.scored):
             writer.reserve(min(min(left, settings.concurrency) * _RESERVE_PER_EPISODE, _LARGEST_RESERVE))
-            run_blocking(play_all())
+            try:
+                run_blocking(play_all())
+            finally:
+                budget.write_off()
         outcome = _outcome(plan, len(writer.scored))
         outcome = replace(outcome, cost=progress.cost, stopped=dispatcher.stopped if outcome.unscored else None)
         say(_closing_words(outcome, progress, remarks))
@@ -105,7 +108,7 @@ async def _players(plan: Plan, dispatcher: Dispatcher) -> AsyncIterator[Play]:
     if plan.settings.workers or plan.settings.scheduler:
         from taulab.study.cluster import cluster_players
 
-        async with cluster_players(plan, lambda: dispatcher.stopped is not None) as play:
+        async with cluster_players(plan, lambda: dispatcher.stopped is not None, dispatcher.on_cost) as play:
             yield play
     else:
         async with Players(plan.benchmark, run=plan.run.name, on_cost=dispatcher.on_cost) as players:

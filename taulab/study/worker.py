@@ -1,8 +1,10 @@
 """What runs on a Dask worker: one event loop per lane, which all of that lane's episodes share."""
 
 import asyncio
+import secrets
 import signal
 import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -15,6 +17,9 @@ from taulab.study.benchmarks import Source
 
 _IDLE_SECONDS = 600
 
+Bill = dict[str, float]
+"""Dollars spent so far, by lane. These are totals, so a bill that comes late or twice does no harm."""
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -26,20 +31,29 @@ class Brief:
     source: Source
     prompts: str
 
+    @property
+    def cost_topic(self) -> str:
+        return f"taulab-cost-{self.sitting}"
+
 
 class _Lane:
-    def __init__(self, brief: Brief, number: int) -> None:
+    def __init__(self, brief: Brief, number: int, send: Callable[[Bill], None]) -> None:
         if (brief.version, brief.prompts) != (__version__, prompts_digest()):
             raise InputError(f"its taulab ({__version__}) is not the one that started the run ({brief.version})")
         self._key = (brief, number)
+        self._name, self._spent, self._send = secrets.token_hex(8), 0.0, send
         self._resources = ExitStack()
         self._benchmark = self._resources.enter_context(brief.source.open())
-        self._players = Players(self._benchmark, run=brief.run)
+        self._players = Players(self._benchmark, run=brief.run, on_cost=self._spend)
         self._playing: set[Future[Episode]] = set()
         self._closed = asyncio.Event()
         started: Future[asyncio.AbstractEventLoop] = Future()
         threading.Thread(target=asyncio.run, args=[self._serve(started)], daemon=True).start()
         self._loop = started.result()
+
+    @property
+    def bill(self) -> Bill:
+        return {self._name: self._spent}
 
     def start(self, job: Job) -> Future[Episode]:
         task = job.task
@@ -56,6 +70,10 @@ class _Lane:
         for future in list(self._playing):
             future.cancel()
         self._loop.call_soon_threadsafe(self._closed.set)
+
+    def _spend(self, dollars: float) -> None:
+        self._spent += dollars
+        self._send(self.bill)
 
     async def _serve(self, started: Future[asyncio.AbstractEventLoop]) -> None:
         with self._resources:
@@ -79,27 +97,32 @@ def dask_setup(worker: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def play(brief: Brief, lane: int, job: Job) -> Episode | InputError:
+def play(brief: Brief, lane: int, job: Job) -> tuple[Episode, Bill] | InputError:
     """An InputError is returned, since Dask would log a raised one as a crash."""
-    from distributed import secede
+    from distributed import get_worker, secede
 
+    log_event = get_worker().log_event
     secede()  # An episode mostly waits, so it must not hold one of the worker's few threads.
     try:
         with _mutex:
             if brief in _dismissed:
                 raise CancelledError
             if (brief, lane) not in _lanes:
-                _lanes[brief, lane] = _Lane(brief, lane)
-            episode = _lanes[brief, lane].start(job)
-        return episode.result()
+                _lanes[brief, lane] = _Lane(brief, lane, lambda bill: log_event(brief.cost_topic, {"bill": bill}))
+            home = _lanes[brief, lane]
+            episode = home.start(job)
+        return episode.result(), home.bill
     except InputError as error:
         return InputError(f"on a worker: {error}")
     except CancelledError:
         return InputError("the run has stopped")
 
 
-def dismiss(brief: Brief) -> None:
+def dismiss(brief: Brief) -> Bill:
+    bill: Bill = {}
     with _mutex:
         _dismissed.add(brief)
         for lane in [lane for (owner, _), lane in _lanes.items() if owner == brief]:
             lane.close()
+            bill |= lane.bill
+    return bill

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import taulab
+from taulab.study.dispatch import OVER_BUDGET
 from tests.support.model_server import ModelServer, stall
 from tests.support.running import counts, served, small_talk, wait_until
 
@@ -65,6 +66,19 @@ def test_keys_stay_on_the_workers_and_limits_hold_over_all_of_them(cluster, stor
     assert KEY not in repr([logs, store.runs(), list(store.read())])
 
 
+def test_a_runaway_episode_on_a_worker_is_given_up_and_its_cost_remembered(cluster, store):
+    async def go_on(request):
+        # Past the limit no reply comes, so only the cost that a worker reports on the way can end the episode.
+        return "Go on." if len(server.requests) <= 6 else stall
+
+    with ModelServer(go_on) as server:
+        settings = served(server, name="r", scheduler=cluster.address, max_cost=5.5, retries=0, **RETAIL)
+        outcomes = [taulab.run(**settings, request_timeout=20) for _ in range(2)]
+    assert [(outcome.cost, outcome.stopped) for outcome in outcomes] == [(6, OVER_BUDGET)] * 2
+    assert counts(store) == (0, 0, 0)
+    assert len(server.requests) in (6, 7)
+
+
 def test_a_worker_without_the_key_says_so(cluster, store):
     with ModelServer(small_talk) as server, pytest.raises(taulab.InputError, match=r"on a worker: .*NOT_SET"):
         taulab.run(name="r", scheduler=cluster.address, **served(server, **RETAIL, agent_key_env="NOT_SET"))
@@ -90,6 +104,24 @@ def test_a_killed_worker_costs_only_its_unfinished_episodes(cluster, store):
         outcome = taulab.run(name="r", scheduler=cluster.address, trials=8, concurrency=4, **served(server, **RETAIL))
     assert (outcome.unscored, counts(store)) == (0, (24, 24, 24))
     assert 72 < len(server.requests) <= 72 + 4 * 3
+
+
+def test_what_a_killed_worker_spent_is_counted(cluster, store):
+    earlier = set(cluster.client.get_events())
+
+    def kill():
+        wait_until(lambda: len(server.requests) == 2)
+        wait_until(lambda: any(topic.startswith("taulab") for topic in set(cluster.client.get_events()) - earlier))
+        (busy,) = (address for address, keys in cluster.client.processing().items() if keys)
+        os.kill(cluster.client.run(os.getpid)[busy], signal.SIGKILL)
+
+    cluster.client.wait_for_workers(2)
+    with ModelServer(lambda request: stall if len(server.requests) == 2 else small_talk) as server:
+        threading.Thread(target=kill, daemon=True).start()
+        settings = served(server, name="r", scheduler=cluster.address, trials=1, **RETAIL | {"limit": 1})
+        outcomes = [taulab.run(**settings) for _ in range(2)]
+    assert [(outcome.unscored, outcome.cost) for outcome in outcomes] == [(0, 1 + 3)] * 2
+    cluster.client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("local", [False, True])
