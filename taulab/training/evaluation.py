@@ -16,7 +16,6 @@ from taulab.core.digest import digest
 from taulab.core.errors import InputError
 from taulab.core.messages import Record
 from taulab.play.replies import Json
-from taulab.study.benchmarks import Source
 from taulab.training.card import Card, card_of
 from taulab.training.conversations import Shortening
 from taulab.training.dataset import checksum
@@ -25,7 +24,7 @@ from taulab.training.files import Place, checked, load_record, save_record
 from taulab.training.gains import gains
 from taulab.training.recipe import Precision
 from taulab.training.selection import EXEMPLARY, FOR_MEASURING, Sieve
-from taulab.training.sources import listed
+from taulab.training.sources import Named, listed
 from taulab.training.tuning import RECORD, Trained
 
 
@@ -92,7 +91,7 @@ def evaluate(
     tuned = next((record for record in reversed(records.values()) if record), None)
     card = _card(Path(data).expanduser()) if data else tuned.card if tuned else None
     shortening = card.shortening if card else Shortening()
-    sieve = Sieve(results.open(runs), [*FOR_MEASURING, *EXEMPLARY], Source.at(tasks, domain_files, official))
+    sieve = Sieve(results.open(runs), [*FOR_MEASURING, *EXEMPLARY], Named(tasks, domain_files, official))
     cases = _cases(sieve, where, shortening, options)
     trained_on = _seen(listed(seen), card, cases)
     say(f"{sum(len(case.points) for case in cases):,} points in {len(cases):,} tasks. Prompt: {shortening.in_words()}.")

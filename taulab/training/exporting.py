@@ -14,14 +14,13 @@ from taulab.core.digest import digest
 from taulab.core.errors import InputError
 from taulab.play.replies import Json
 from taulab.results.selection import literal
-from taulab.study.benchmarks import Source
 from taulab.training.card import COUNTED, Card, labels_of, tally
 from taulab.training.conversations import Shortening
 from taulab.training.files import Place, checked, replacing
 from taulab.training.preferences import match, parted, situation
 from taulab.training.rewards import Shaping
 from taulab.training.selection import EXEMPLARY, FOR_TRAINING, NOT_SCRIPTED, SCORED, Candidate, Sieve
-from taulab.training.sources import listed
+from taulab.training.sources import Named, listed
 
 _LOW = ("airline", "retail", "telecom", "telehealth")
 PRESETS = {"low": _LOW, "high": (*_LOW, "bank", "basketball", "movie", "restaurant", "school", "travel")}
@@ -78,7 +77,7 @@ def export(
     if wanted:
         names = ", ".join(literal(name.lower()) for name in wanted)
         tests.insert(0, ("another domain", f"domain IS NULL OR lower(domain) NOT IN ({names})"))
-    sieve = Sieve(results.open(runs), tests, Source.at(tasks, domain_files, official), keep_reasoning)
+    sieve = Sieve(results.open(runs), tests, Named(tasks, domain_files, official), keep_reasoning)
 
     with tempfile.TemporaryFile() as spool:
         found = sieve.candidates(where) if preferences else sieve.exemplars(where)

@@ -9,9 +9,8 @@ from taulab.core.errors import InputError
 from taulab.play.replies import Json
 from taulab.play.text import UNREADABLE_ACTION, json_object
 from taulab.results import Results
-from taulab.study.benchmarks import Source
 from taulab.training.conversations import agent_messages, strategies
-from taulab.training.sources import HELD_OUT_SPLITS, Sources
+from taulab.training.sources import HELD_OUT_SPLITS, Named, Sources
 
 Test = tuple[str, str]
 """A reason to leave an episode out, and the SQL condition under which it applies."""
@@ -58,7 +57,7 @@ class Sieve:
 
     results: Results
     tests: Sequence[Test]
-    moved: Source
+    named: Named
     keep_reasoning: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
 
@@ -69,7 +68,7 @@ class Sieve:
         counts = chosen.sql(f"SELECT {first_failed} AS test, count(*) FROM episodes GROUP BY 1 ORDER BY 1")
         self.left_out.update({self.tests[test][0]: count for test, count in counts.rows() if test is not None})
         tested = set(self.results.sql(f"SELECT DISTINCT task_digest FROM episodes WHERE {_HELD_OUT}")["task_digest"])
-        with Sources(self.results.runs(), self.moved) as sources:
+        with Sources(self.results.runs(), self.named) as sources:
             for episode in chosen.where(f"{first_failed} IS NULL").read():
                 if not episode.messages or episode.messages[0].role != "system" or not episode.agent_turns:
                     self.left_out["no transcript of the agent's turns"] += 1

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from taulab.core.digest import digest
 from taulab.core.environment import Benchmark
@@ -13,6 +15,7 @@ from taulab.play.prompts import THINK_TOOL
 from taulab.play.replies import Json
 from taulab.study.benchmarks import Source
 from taulab.training.conversations import calls_in_text, policy_shown, strategies
+from taulab.training.files import Place
 
 HELD_OUT_SPLITS = tuple(split for split in SPLITS if split != TRAIN)
 
@@ -21,13 +24,33 @@ def listed(names: str | Sequence[str] | None) -> list[str]:
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]
 
 
-class Sources(ExitStack):
-    """`moved` stands in for the paths that the runs recorded."""
+@dataclass(frozen=True)
+class Named:
+    """The paths that the user gave. A store may come from anyone, so code that only a run names is never loaded."""
 
-    def __init__(self, runs: Sequence[Run], moved: Source) -> None:
+    tasks: Place | None
+    domain_files: Sequence[Place]
+    official: Place | None
+
+    def source_of(self, run: Run) -> Source:
+        if install := run.settings.get("official"):
+            if not self.official:
+                raise InputError(f"it used the install {install}, which is code. Give one you trust as --official.")
+            return Source.at(None, (), self.official)
+        folder, files = run.settings.get("tasks"), run.settings.get("domain_file")
+        if files and not self.domain_files:
+            raise InputError(f"it used {', '.join(files)}, which is code. Give files you trust as --domain-file.")
+        tasks = folder and (self.tasks or folder)
+        if tasks and not Path(tasks).expanduser().is_dir():
+            raise InputError(f"there is no folder {tasks}. If it has moved, give --tasks.")
+        return Source.at(tasks, self.domain_files if files else (), None)
+
+
+class Sources(ExitStack):
+    def __init__(self, runs: Sequence[Run], named: Named) -> None:
         super().__init__()
         self._runs = {run.name: run for run in runs}
-        self._moved = None if moved == Source() else moved
+        self._named = named
         self._open = cache(self._open_source)
         self._tools = cache(self._look_up_tools)
         self._test_digests = cache(self._list_test_digests)
@@ -45,15 +68,17 @@ class Sources(ExitStack):
         return episode.task_digest in self._test_digests(episode.run, episode.domain)
 
     def _benchmark(self, name: str) -> Benchmark:
-        settings = self._runs[name].settings
-        played = Source(settings.get("tasks"), tuple(settings.get("domain_file") or ()), settings.get("official"))
+        run = self._runs[name]
         try:
-            return self._open(self._moved or played)
+            source = self._named.source_of(run)
+            benchmark = self._open(source)
+            if source.official and benchmark.name != run.settings["benchmark"]:
+                raise InputError(f"it played {run.settings['benchmark']}, and --official is {benchmark.name}.")
         except InputError as error:
             raise InputError(
-                f"The tasks of the run {name!r} cannot be opened: {error} If they have moved, give --tasks, "
-                "--domain-file or --official. To leave the run out, use --where."
+                f"The tasks of the run {name!r} cannot be opened: {error} To leave the run out, use --where."
             ) from None
+        return benchmark
 
     def _open_source(self, source: Source) -> Benchmark:
         return self.enter_context(source.open())

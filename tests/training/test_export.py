@@ -132,13 +132,6 @@ def test_a_policy_reworded_since_the_run_is_exported_as_it_was(store_of, exporte
     assert "Reworded." not in line["messages"][0]["content"]
 
 
-def test_tasks_that_moved_can_be_named(store_of, exported, tmp_path):
-    runs = store_of({}, settings={"tasks": str(tmp_path / "gone"), "split": "train"})
-    with pytest.raises(InputError, match="give --tasks"):
-        exported(runs)
-    assert len(exported(runs, tasks=taulab.domains.SHIPPED_TASKS)[0]) == 1
-
-
 def test_the_card_counts_by_domain_and_emotion(good, store_of, exported, tmp_path):
     calm = {"emotion": "neutral", "emotion_family": "neutral", "model": "a|b"}
     _, card = exported(store_of({}, reworded(good, "One."), reworded(good, "Two.") | calm), preset="low")

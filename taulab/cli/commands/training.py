@@ -16,8 +16,10 @@ def _switch(name: str, help: str) -> Any:
     return typer.Option(False, name, help=help)
 
 
-Tasks = Annotated[str | None, typer.Option(metavar="DIR", help="Where the runs' tasks are now, if they have moved.")]
-Official = Annotated[str | None, typer.Option(metavar="PATH", help="Likewise, their install of a peer.")]
+Tasks = Annotated[str | None, typer.Option(metavar="DIR", help="Where a run's task folder is now, if it has moved.")]
+Official = Annotated[
+    str | None, typer.Option(metavar="PATH", help="The install of a peer, for runs that played its tasks.")
+]
 ChatTemplate = Annotated[
     str | None, typer.Option(metavar="NAME|FILE", help="In place of the model's own. qwen2_5 gives SmolLM2 tools.")
 ]
