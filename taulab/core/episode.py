@@ -43,6 +43,8 @@ FACTORS: dict[str, tuple[str, ...]] = {
 """Each factor's own column, and all the columns that describe it. A cell is one task at one level of each."""
 
 PROTOCOL_DETAILS = (
+    "max_errors",
+    "timeout",
     "step_unit",
     "stop_tokens",
     "walk_away",
@@ -94,6 +96,9 @@ class Episode(Record):
     transfer_ends: bool | None = None
     finish_turn: bool | None = None
     text_with_calls: str | None = None
+    max_errors: str | None = None
+    timeout: str | None = None
+    """These two limits are text, a number or `none`, since null would mean unknown."""
     sampling: str | None = None
     """Both players' sampling settings as canonical JSON, without seeds."""
 

@@ -76,8 +76,9 @@ class PlayProtocol(Record):
 
     @property
     def columns(self) -> dict[str, Any]:
-        """The parts as an episode stores them. A limit that may be absent is left out: null would mean unknown."""
-        return self.model_dump(exclude={"name", "max_errors", "timeout"}) | {"stop_tokens": _show(self.stop_tokens)}
+        """The parts as an episode stores them."""
+        as_text = {part: _show(getattr(self, part)) for part in ("stop_tokens", "max_errors", "timeout")}
+        return self.model_dump(exclude={"name"}) | as_text
 
     @property
     def tokens(self) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ SCHEMA = pa.schema(
         "transfer_ends": FLAG,
         "finish_turn": FLAG,
         "text_with_calls": TEXT,
+        "max_errors": TEXT,
+        "timeout": TEXT,
         "sampling": TEXT,
         "condition": TEXT,
         "emotion": TEXT,

@@ -54,7 +54,7 @@ Sampling = Annotated[dict[str, Any], BeforeValidator(_json_object)]
 
 ROLES = ("agent", "simulator")
 SETUP_FACTORS = ("mode", "agent_strategy", "user_strategy", "persona", "policy_form", "prompt_variant", "reactivity")
-PROTOCOL_PARTS = ("calls_per_turn", "max_steps", "max_errors", "timeout", *PROTOCOL_DETAILS)
+PROTOCOL_PARTS = ("calls_per_turn", "max_steps", *PROTOCOL_DETAILS)
 PATHS = ("runs", "tasks", "domain_file", "official", "taxonomy")
 
 

@@ -40,6 +40,13 @@ def test_conditions_never_share_a_file_and_made_up_episodes_are_named_so(cli):
     assert cli("convert", "--to", "tau2", "--overwrite").code == 0
 
 
+@pytest.mark.parametrize(("limit", "written"), [("7", 7), ("none", 0), ("", 0)])
+def test_the_cap_on_errors_is_written_where_there_is_one(cli, limit, written):
+    cli("import", save("a.csv", f"task_id,max_errors,success\nt,{limit},1\n"))
+    cli("convert", "--to", "tau2", "--out", "one.json")
+    assert json.loads(Path("one.json").read_text())["info"]["max_errors"] == written
+
+
 def test_a_submission_has_the_leaderboards_figures_and_reads_back(cli):
     cli("import", save("a.csv", COUNTS), *OFFICIAL)
     assert "Covers 3 of the 580" in cli("convert", "--to", "submission").err

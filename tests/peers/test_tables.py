@@ -201,6 +201,12 @@ def test_a_no_break_space_does_not_split_a_label(cli):
     assert stored("DISTINCT model") == [("my agent",)]
 
 
+def test_a_flag_for_episodes_that_timed_out_is_not_taken_for_the_limit(cli):
+    said = cli("import", save("a.csv", "task_id,timeout,success\na,TRUE,0\na,FALSE,1\n")).err
+    assert "Kept timeout as source_timeout" in said and "--by timeout" not in said
+    assert stored("count(timeout), count(*) FILTER (source_timeout)") == [(0, 1)]
+
+
 @pytest.mark.parametrize("flags", [["--emotion", "anger"], ["--labels", "labels.csv"]])
 def test_a_tables_arm_gives_way_to_an_emotion_from_anywhere(cli, flags):
     save("labels.csv", "task_id,emotion\na,anger\n")

@@ -43,6 +43,8 @@ def test_the_shipped_tasks_are_played_and_summarised(play, cli):
         ("transfer_ends", "False,True"),
         ("finish_turn", "False,True"),
         ("text_with_calls", "graded,private"),
+        ("max_errors", "2,5"),
+        ("timeout", "60,90.5"),
     ],
 )
 def test_a_list_is_a_factor_of_the_grid(play, shop, store, setting, values):

@@ -89,6 +89,14 @@ def test_compare_on_a_part_of_the_protocol_that_is_crossed_with_another(play, cl
     assert sorted(found) == [("all", -1), ("first", -1)] and "told apart" not in outcome.err
 
 
+@pytest.mark.parametrize(("part", "protocol"), [("timeout", "taulab"), ("max_errors", "tau-bench")])
+def test_a_limit_is_compared_with_none(play, cli, shop, part, protocol):
+    play(name="free", protocol=protocol)
+    play(name="limited", protocol=protocol, **{part: 600})
+    outcome = cli("compare", "--on", part, "--baseline", "none", "--format", "json")
+    assert [(row["level"], row["tasks"]) for row in outcome.rows] == [("600", 3)] and "told apart" not in outcome.err
+
+
 def test_presets_are_compared_whole(play, cli, shop):
     play(protocol="taulab,tau-bench")
     outcome = cli("compare", "--on", "protocol", "--baseline", "taulab", "--format", "json")

@@ -147,7 +147,7 @@ def _info(group: pl.DataFrame, policy: str) -> Json:
         "git_commit": f"taulab {__version__}",
         "num_trials": group.group_by("task_id").len()["len"].max(),
         "max_steps": setup["max_steps"] or 0,
-        "max_errors": 0,
+        "max_errors": int(limit) if (limit := setup["max_errors"] or "").isdecimal() else 0,
         "agent_info": {
             "implementation": agent,
             "llm": setup["model"],
@@ -189,7 +189,7 @@ def write_tau2(
     `out` may name a .json file if the episodes that meet the SQL condition `where` make only one.
     """
     store, target = Store(runs), Path(out).expanduser()
-    groups = list(_groups(select(store, ["run", "episode_id", "origin", *CELL], where)))
+    groups = list(_groups(select(store, ["run", "episode_id", "origin", "max_errors", *CELL], where)))
     paths = [target] if target.suffix == ".json" else [target / name for name in _names(groups)]
     if len(paths) < len(groups):
         raise InputError(f"These episodes make {len(groups):,} τ²-bench files. Give --out a folder, or narrow --where.")

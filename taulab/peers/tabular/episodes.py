@@ -58,6 +58,8 @@ def _check_columns(grid: Grid) -> bool:
         grid.cells = grid.cells.drop(SOURCE_ID, strict=False).rename({"episode_id": SOURCE_ID})
     nested = [name for name in grid.cells.columns if name in Episode.model_fields and name not in COLUMNS]
     _set_aside(grid, nested, "a table cannot fill these fields")
+    if "timeout" in names and "protocol" not in names:
+        _set_aside(grid, ["timeout"], "it may be an outcome, where taulab's is a limit")
     if counts:
         per_episode = [name for name in grid.cells.columns if name in COLUMNS and name not in _SHARED_BY_TRIALS]
         _set_aside(grid, per_episode, "a row of counts is not one episode")
