@@ -201,6 +201,13 @@ def test_a_no_break_space_does_not_split_a_label(cli):
     assert stored("DISTINCT model") == [("my agent",)]
 
 
+@pytest.mark.parametrize(("end", "warned"), [("gpt-4", True), ("gpt-4\n", False), ("gpt-4o", False), ("other", False)])
+def test_a_table_that_ends_in_the_middle_of_a_label_is_warned_of(cli, end, warned):
+    said = cli("import", save("a.csv", f"task_id,success,model\na,1,gpt-4o\nb,0,gpt-4o\nc,1,{end}")).err
+    assert ("may be cut short" in said) == warned
+    assert len(stored()) == 3
+
+
 def test_a_flag_for_episodes_that_timed_out_is_not_taken_for_the_limit(cli):
     said = cli("import", save("a.csv", "task_id,timeout,success\na,TRUE,0\na,FALSE,1\n")).err
     assert "Kept timeout as source_timeout" in said and "--by timeout" not in said

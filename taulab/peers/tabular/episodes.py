@@ -162,7 +162,7 @@ def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
 
 
 def read_episodes(grid: Grid) -> Source:
-    warnings: list[str] = []
+    warnings = grid.warnings
     if grid.cells.height > files.MAX_EPISODES:
         raise InputError(f"{grid.name}: more than the limit of {files.MAX_EPISODES:,} rows. Split it.")
     grid.cells = grid.cells.select(pl.exclude(ROW), ROW)

@@ -86,6 +86,7 @@ class Grid:
     cells: pl.DataFrame
     """Text or null, beside each row's number in the file."""
     notes: list[str]
+    warnings: list[str] = field(default_factory=list)
     sheet: str | None = None
     decimal_point: bool = True
     """Whether the format makes it safe to read 1.234 as a fraction."""

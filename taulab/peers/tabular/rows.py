@@ -83,6 +83,20 @@ def _no_header(table: str, first: list[str]) -> files.NotResultsError:
     )
 
 
+def _warn_if_cut_in_last_cell(grid: Grid, text: str) -> None:
+    """Many whole files end with no line break, so that alone is no sign."""
+    values = grid.cells.drop(ROW).to_series(-1)
+    if values.is_empty() or not (last := values[-1]) or not text.endswith(last):
+        return
+    earlier = values.head(-1)
+    longer = earlier.filter(earlier.str.starts_with(last) & earlier.is_duplicated())
+    if len(longer) and last not in earlier:
+        grid.warnings.append(
+            f"The file may be cut short: it ends, with no line break, on the {values.name} {quote(last)}, "
+            f"where other rows have {quote(longer[0])}."
+        )
+
+
 def read_delimited(text: str, table: str, layout: Layout) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_TABLE_BYTES))
     # Space between a closing quote and the separator is padding, which the strict reader would refuse.
@@ -98,6 +112,7 @@ def read_delimited(text: str, table: str, layout: Layout) -> Grid:
         if header := _find_header(rows, layout):
             grid = _grid(rows, header, table, _DELIMITERS[delimiter], layout)
             grid.decimal_point = delimiter != ";"
+            _warn_if_cut_in_last_cell(grid, text)
             return grid
     raise _no_header(table, text.lstrip()[:200].splitlines()[:1])
 
