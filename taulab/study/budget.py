@@ -50,7 +50,8 @@ class Budget:
             return False
         if self._dearest is None:
             return running == 0
-        return self._stored + (running + 1) * self._dearest <= self._limit + ROUNDING
+        committed = self._stored + max(self.under_way, running * self._dearest)
+        return committed + self._dearest <= self._limit + ROUNDING
 
     def settle(self, episode: Episode) -> None:
         """Book an episode that has ended. Raises InputError if there is a limit and its cost is not known."""

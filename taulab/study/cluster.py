@@ -2,11 +2,14 @@
 
 import asyncio
 import secrets
+import signal
+import sys
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from typing import Any
 
 from taulab import __version__
@@ -33,7 +36,8 @@ async def cluster_players(
 ) -> AsyncIterator[Play]:
     settings = plan.settings
     async with AsyncExitStack() as stack:
-        address = settings.scheduler or await stack.enter_async_context(_local_cluster(settings.workers or 1))
+        with _interrupts_kept_from_new_processes():
+            address = settings.scheduler or await stack.enter_async_context(_local_cluster(settings.workers or 1))
         try:
             client = await stack.enter_async_context(Client(address, asynchronous=True, set_as_default=False))
         except (OSError, ValueError) as error:
@@ -42,6 +46,20 @@ async def cluster_players(
         stack.push_async_callback(crew.dismiss)
         await crew.muster(settings.workers or 1, stopped)
         yield crew.play
+
+
+@contextmanager
+def _interrupts_kept_from_new_processes() -> Iterator[None]:
+    """A worker inherits the mask, which covers the seconds before `worker.dask_setup` can ignore Ctrl-C."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # It would lift the mask as it starts.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _local_cluster(workers: int) -> Any:
@@ -67,6 +85,7 @@ class _Crew:
     def __init__(self, client: Any, plan: Plan, on_cost: Callable[[float], None]) -> None:
         self._client, self._plan, self._on_cost = client, plan, on_cost
         self._billed: worker.Bill = {}
+        self._dismissal: asyncio.Task[None] | None = None
         self._workers: list[str] = []
         self._called_at = 0.0
         self._roll_call = asyncio.Lock()
@@ -97,7 +116,7 @@ class _Crew:
             worker.play, self._brief, lane, shared, pure=False, workers=home, allow_other_workers=True
         )
         try:
-            result: tuple[Episode, worker.Bill] | InputError = await future
+            result = await self._result(future)
         except KilledWorker as error:
             raise InputError(
                 f"workers keep dying, so the run has stopped. See their logs, then resume: {error}"
@@ -106,23 +125,43 @@ class _Crew:
             # Dask cancels its futures when the scheduler is lost, which must not pass for an episode given up.
             if (task := asyncio.current_task()) and not task.cancelling():
                 raise InputError("the Dask scheduler was lost. Start it again, then resume") from None
+            if episode := await self._already_finished(future):
+                return episode
             raise
         finally:
             self._load[lane] -= 1
             future.release()
         if isinstance(result, InputError):
             raise result
-        episode, bill = result
-        self._book(bill)
-        return episode
+        return result
 
-    async def dismiss(self) -> None:
-        """Dask cannot interrupt a task, so the workers are told to give up what they are playing."""
-        if self._client.status == "running":
-            with suppress(OSError, TimeoutError):
-                bills = await asyncio.wait_for(self._client.run(worker.dismiss, self._brief, on_error="ignore"), 20)
-                for bill in bills.values():
-                    self._book(bill)
+    def dismiss(self) -> asyncio.Task[None]:
+        """Dask cannot interrupt a task, so the workers are told, once, to give up what they are playing."""
+
+        async def tell() -> None:
+            if self._client.status == "running":
+                with suppress(OSError, TimeoutError):
+                    told = self._client.run(worker.dismiss, self._brief, on_error="ignore")
+                    await asyncio.wait_for(told, worker.SECONDS_TO_STOP)
+
+        self._dismissal = self._dismissal or asyncio.create_task(tell())
+        return self._dismissal
+
+    async def _result(self, future: Awaitable[worker.Played]) -> Episode | InputError:
+        result, bill = await future
+        self._book(bill)
+        return result
+
+    async def _already_finished(self, future: Awaitable[worker.Played]) -> Episode | None:
+        """An episode that is given up may have ended on its worker, and been paid for."""
+        self.dismiss()
+        answer = asyncio.create_task(asyncio.wait_for(self._result(future), worker.SECONDS_TO_STOP))
+        while not answer.done():
+            with suppress(asyncio.CancelledError):  # The order to give up can come many times.
+                await asyncio.wait([answer])
+        if answer.cancelled() or answer.exception():
+            return None
+        return result if isinstance(result := answer.result(), Episode) else None
 
     def _book(self, bill: worker.Bill) -> None:
         for lane, total in bill.items():

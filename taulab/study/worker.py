@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from taulab import __version__
 from taulab.core.episode import Episode
@@ -15,10 +16,12 @@ from taulab.core.errors import InputError
 from taulab.play import Job, Players, prompts_digest
 from taulab.study.benchmarks import Source
 
+SECONDS_TO_STOP = 10
 _IDLE_SECONDS = 600
 
 Bill = dict[str, float]
 """Dollars spent so far, by lane. These are totals, so a bill that comes late or twice does no harm."""
+Played = tuple[Episode | InputError, Bill]
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class _Lane:
         self._benchmark = self._resources.enter_context(brief.source.open())
         self._players = Players(self._benchmark, run=brief.run, on_cost=self._spend)
         self._playing: set[Future[Episode]] = set()
+        self._tasks: WeakSet[asyncio.Task[Episode]] = WeakSet()
         self._closed = asyncio.Event()
         started: Future[asyncio.AbstractEventLoop] = Future()
         threading.Thread(target=asyncio.run, args=[self._serve(started)], daemon=True).start()
@@ -60,20 +64,23 @@ class _Lane:
         job.setup.check()
         if all(own.digest != task.digest for own in self._benchmark.tasks(task.domain, task.split)):
             raise InputError(f"it has another version of task {task.id} of {task.domain}")
-        future = asyncio.run_coroutine_threadsafe(self._players.play(job), self._loop)
+        future = asyncio.run_coroutine_threadsafe(self._play(job), self._loop)
         self._playing.add(future)
         future.add_done_callback(self._playing.discard)
         return future
 
     def close(self) -> None:
         del _lanes[self._key]
-        for future in list(self._playing):
-            future.cancel()
         self._loop.call_soon_threadsafe(self._closed.set)
 
     def _spend(self, dollars: float) -> None:
         self._spent += dollars
         self._send(self.bill)
+
+    async def _play(self, job: Job) -> Episode:
+        if task := asyncio.current_task():
+            self._tasks.add(task)
+        return await self._players.play(job)
 
     async def _serve(self, started: Future[asyncio.AbstractEventLoop]) -> None:
         with self._resources:
@@ -85,6 +92,8 @@ class _Lane:
                     with _mutex:  # A run that was killed dismisses nobody.
                         if not self._playing and _lanes.get(self._key) is self:
                             self.close()
+                # Cancelled here and not from another thread, so that an episode that has had its last reply ends.
+                await asyncio.gather(*[task for task in self._tasks if task.cancel()], return_exceptions=True)
 
 
 _lanes: dict[tuple[Brief, int], _Lane] = {}
@@ -93,16 +102,20 @@ _mutex = threading.Lock()
 
 
 def dask_setup(worker: object) -> None:
-    """Run as a local worker starts. A terminal sends Ctrl-C to it too, but it is for the run to stop it in order."""
+    """Run as a local worker starts. Terminals and batch systems signal it too, but the run must stop it in order."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Put off and not ignored, since Python ends the workers that are left at its exit this way.
+    signal.signal(signal.SIGTERM, lambda *_: signal.alarm(SECONDS_TO_STOP))
 
 
-def play(brief: Brief, lane: int, job: Job) -> tuple[Episode, Bill] | InputError:
+def play(brief: Brief, lane: int, job: Job) -> Played:
     """An InputError is returned, since Dask would log a raised one as a crash."""
     from distributed import get_worker, secede
 
     log_event = get_worker().log_event
     secede()  # An episode mostly waits, so it must not hold one of the worker's few threads.
+    home = None
+    result: Episode | InputError
     try:
         with _mutex:
             if brief in _dismissed:
@@ -111,18 +124,16 @@ def play(brief: Brief, lane: int, job: Job) -> tuple[Episode, Bill] | InputError
                 _lanes[brief, lane] = _Lane(brief, lane, lambda bill: log_event(brief.cost_topic, {"bill": bill}))
             home = _lanes[brief, lane]
             episode = home.start(job)
-        return episode.result(), home.bill
+        result = episode.result()
     except InputError as error:
-        return InputError(f"on a worker: {error}")
+        result = InputError(f"on a worker: {error}")
     except CancelledError:
-        return InputError("the run has stopped")
+        result = InputError("the run has stopped")
+    return result, home.bill if home else {}
 
 
-def dismiss(brief: Brief) -> Bill:
-    bill: Bill = {}
+def dismiss(brief: Brief) -> None:
     with _mutex:
         _dismissed.add(brief)
         for lane in [lane for (owner, _), lane in _lanes.items() if owner == brief]:
             lane.close()
-            bill |= lane.bill
-    return bill

@@ -14,6 +14,7 @@ from tests.support.model_server import ModelServer, stall
 from tests.support.running import counts, served, small_talk, wait_until
 
 distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 
 KEY = "hunter2-on-the-workers"
 RETAIL = {"domains": "retail", "limit": 3, "emotions": "neutral", "quiet": True}
@@ -79,6 +80,14 @@ def test_a_runaway_episode_on_a_worker_is_given_up_and_its_cost_remembered(clust
     assert len(server.requests) in (6, 7)
 
 
+def test_an_episode_whose_last_reply_passes_the_limit_is_kept(cluster, store):
+    with ModelServer(small_talk) as server:
+        settings = served(server, name="r", scheduler=cluster.address, trials=1, **RETAIL | {"limit": 1})
+        outcomes = [taulab.run(**settings, max_cost=limit) for limit in (2.5, 100)]
+    assert [(outcome.scored, outcome.cost) for outcome in outcomes] == [(1, 3)] * 2
+    assert len(server.requests) == 3
+
+
 def test_a_worker_without_the_key_says_so(cluster, store):
     with ModelServer(small_talk) as server, pytest.raises(taulab.InputError, match=r"on a worker: .*NOT_SET"):
         taulab.run(name="r", scheduler=cluster.address, **served(server, **RETAIL, agent_key_env="NOT_SET"))
@@ -118,14 +127,22 @@ def test_what_a_killed_worker_spent_is_counted(cluster, store):
     cluster.client.wait_for_workers(2)
     with ModelServer(lambda request: stall if len(server.requests) == 2 else small_talk) as server:
         threading.Thread(target=kill, daemon=True).start()
-        settings = served(server, name="r", scheduler=cluster.address, trials=1, **RETAIL | {"limit": 1})
-        outcomes = [taulab.run(**settings) for _ in range(2)]
-    assert [(outcome.unscored, outcome.cost) for outcome in outcomes] == [(0, 1 + 3)] * 2
+        settings = served(server, name="r", scheduler=cluster.address, trials=2, **RETAIL | {"limit": 1})
+        # A second episode would fit, but for what was lost.
+        outcomes = [taulab.run(**settings, max_cost=6.5) for _ in range(2)]
+    assert [(outcome.scored, outcome.cost) for outcome in outcomes] == [(1, 1 + 3)] * 2
     cluster.client.wait_for_workers(2)
 
 
-@pytest.mark.parametrize("local", [False, True])
-def test_ctrl_c_stops_the_workers_too(cluster, store, local):
+def a_worker_is_loading(process):
+    return any(
+        "--multiprocessing-fork" in child.cmdline() and child.memory_info().rss > 20e6
+        for child in psutil.Process(process.pid).children()
+    )
+
+
+@pytest.mark.parametrize(("local", "early"), [(False, False), (True, False), (True, True)])
+def test_ctrl_c_stops_the_workers_too(cluster, store, local, early):
     with ModelServer(stall) as server:
         where = {"workers": 1} if local else {"scheduler": cluster.address}
         settings = served(server, name="r", domains="retail", limit=1, concurrency=4, **where)
@@ -141,7 +158,7 @@ def test_ctrl_c_stops_the_workers_too(cluster, store, local):
             command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible, process_group=0
         ) as process:
             try:
-                wait_until(lambda: len(server.requests) == 4)
+                wait_until(lambda: a_worker_is_loading(process) if early else len(server.requests) == 4)
                 os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
                 said = process.communicate(timeout=60)[1]
             finally:
@@ -150,6 +167,20 @@ def test_ctrl_c_stops_the_workers_too(cluster, store, local):
     assert process.returncode == 130
     assert "run the same command again" in said
     assert "Traceback" not in said
+
+
+def test_a_local_worker_outlives_sigterm_but_not_for_ever():
+    code = """if True:
+        import signal, time
+        from taulab.study import worker
+        worker.SECONDS_TO_STOP = 1
+        worker.dask_setup(None)
+        signal.raise_signal(signal.SIGTERM)
+        print("handing in", flush=True)
+        time.sleep(60)
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("handing in\n", -signal.SIGALRM)
 
 
 def test_a_player_object_is_not_sent_to_the_scheduler(store):

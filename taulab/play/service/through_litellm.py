@@ -1,6 +1,7 @@
 """Reaches any provider through litellm. The only module that imports it."""
 
 import os
+import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ import litellm
 import openai
 
 litellm.suppress_debug_info = True
+# litellm prepares a request in a thread. If the episode is given up meanwhile, nobody awaits what the thread made.
+warnings.filterwarnings("ignore", r"coroutine '\w+\.(acompletion|async_completion)\w*' was never awaited")
 
 # Given no key, litellm would send whichever one it finds in the environment.
 _NO_KEY = "no-key"
