@@ -24,7 +24,7 @@ __all__ = ["find_domains", "open_benchmark"]
 SHIPPED_TASKS = DATA / "tasks" / "v1"
 ENTRY_POINT_GROUP = "taulab.domains"
 
-Paths = Iterable[str | Path]
+Paths = Iterable[str | Path] | Path
 Loaders = dict[str, Callable[[], Domain]]
 
 
@@ -87,7 +87,7 @@ def _installed_domain(name: str) -> Domain:
 
 
 def _file_domains(files: Paths) -> Loaders:
-    paths = dict.fromkeys(Path(file).resolve() for file in files)
+    paths = dict.fromkeys(Path(file).resolve() for file in ([files] if isinstance(files, str | Path) else files))
     loaders: Loaders = {}
     for path in paths:
         if not path.is_file():

@@ -24,11 +24,13 @@ class Source:
     def at(
         cls,
         tasks: str | PathLike[str] | None,
-        domain_files: Sequence[str | PathLike[str]],
+        domain_files: Sequence[str | PathLike[str]] | PathLike[str],
         official: str | PathLike[str] | None,
     ) -> "Source":
         if official and (tasks or domain_files):
             raise InputError("official plays a peer's own tasks, so it cannot be combined with tasks or domain_file")
+        if isinstance(domain_files, str | PathLike):
+            domain_files = [domain_files]
         return cls(
             tasks=_absolute(tasks) if tasks else None,
             domain_files=tuple(map(_absolute, domain_files)),

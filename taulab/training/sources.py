@@ -10,7 +10,7 @@ from taulab.core.digest import digest
 from taulab.core.environment import Benchmark
 from taulab.core.episode import Episode, Run
 from taulab.core.errors import InputError
-from taulab.core.splits import SPLITS, TRAIN
+from taulab.core.splits import SPLITS, TEST, TRAIN
 from taulab.play.prompts import THINK_TOOL
 from taulab.play.replies import Json
 from taulab.study.benchmarks import Source
@@ -32,19 +32,6 @@ class Named:
     domain_files: Sequence[Place]
     official: Place | None
 
-    def source_of(self, run: Run) -> Source:
-        if install := run.settings.get("official"):
-            if not self.official:
-                raise InputError(f"it used the install {install}, which is code. Give one you trust as --official.")
-            return Source.at(None, (), self.official)
-        folder, files = run.settings.get("tasks"), run.settings.get("domain_file")
-        if files and not self.domain_files:
-            raise InputError(f"it used {', '.join(files)}, which is code. Give files you trust as --domain-file.")
-        tasks = folder and (self.tasks or folder)
-        if tasks and not Path(tasks).expanduser().is_dir():
-            raise InputError(f"there is no folder {tasks}. If it has moved, give --tasks.")
-        return Source.at(tasks, self.domain_files if files else (), None)
-
 
 class Sources(ExitStack):
     def __init__(self, runs: Sequence[Run], named: Named) -> None:
@@ -53,42 +40,69 @@ class Sources(ExitStack):
         self._named = named
         self._open = cache(self._open_source)
         self._tools = cache(self._look_up_tools)
-        self._test_digests = cache(self._list_test_digests)
+        self._digests = cache(self._list_digests)
 
     def tools(self, episode: Episode) -> list[Json] | None:
         """What the agent was offered, or None if that can no longer be shown."""
-        solo = episode.mode == "solo"
-        tools = self._tools(episode.run, episode.domain, episode.policy_form, solo, policy_shown(episode))
+        run, domain, form = self._runs[episode.run], episode.domain, episode.policy_form
+        if (recorded := run.digests.get(f"{domain} {form} policy and tools")) is None:
+            return None
+        solo, policy = episode.mode == "solo", policy_shown(episode)
+        tools = self._tools(self._source(episode), domain, run.settings["split"], form, solo, policy, recorded)
         if tools is None or calls_in_text(episode):
             return None if tools is None else []
         adds_think = "think" in strategies(episode) and all(tool["function"]["name"] != "think" for tool in tools)
         return [*tools, THINK_TOOL] if adds_think else tools
 
     def is_also_a_test(self, episode: Episode) -> bool:
-        return episode.task_digest in self._test_digests(episode.run, episode.domain)
+        """Among the tasks that it came with, or among those that ship."""
+        sources = (self._source(episode), Source())
+        return any(episode.task_digest in self._digests(source, episode.domain, TEST) for source in sources)
 
-    def _benchmark(self, name: str) -> Benchmark:
-        run = self._runs[name]
+    def _source(self, episode: Episode) -> Source:
+        settings = self._runs[episode.run].settings
         try:
-            source = self._named.source_of(run)
-            benchmark = self._open(source)
-            if source.official and benchmark.name != run.settings["benchmark"]:
-                raise InputError(f"it played {run.settings['benchmark']}, and --official is {benchmark.name}.")
+            source = self._install(settings) if settings.get("official") else self._own_tasks(settings, episode)
+            self._open(source)
         except InputError as error:
             raise InputError(
-                f"The tasks of the run {name!r} cannot be opened: {error} To leave the run out, use --where."
+                f"The tasks of the run {episode.run!r} cannot be opened: {error} To leave the run out, use --where."
             ) from None
-        return benchmark
+        return source
+
+    def _install(self, settings: Json) -> Source:
+        if not self._named.official:
+            install = settings["official"]
+            raise InputError(f"it used the install {install}, which is code. Give one you trust as --official.")
+        source = Source.at(None, (), self._named.official)
+        if (name := self._open(source).name) != settings["benchmark"]:
+            raise InputError(f"it played {settings['benchmark']}, and --official is {name}.")
+        return source
+
+    def _own_tasks(self, settings: Json, episode: Episode) -> Source:
+        folder, files, named = settings.get("tasks"), settings.get("domain_file"), self._named
+        if files and not named.domain_files:
+            raise InputError(f"it used {', '.join(files)}, which is code. Give files you trust as --domain-file.")
+        if folder and named.tasks:
+            # Only the folder that a task came from can say whether it is also a test task.
+            moved = Source.at(named.tasks, named.domain_files, None)
+            if episode.task_digest in self._digests(moved, episode.domain, episode.split):
+                return moved
+        if folder and not Path(folder).expanduser().is_dir():
+            advice = (
+                f"{named.tasks} does not hold its {episode.task_id}" if named.tasks else "no --tasks says where it is"
+            )
+            raise InputError(f"its folder {folder} is not found from here, and {advice}.")
+        return Source.at(folder, named.domain_files if files else (), None)
 
     def _open_source(self, source: Source) -> Benchmark:
         return self.enter_context(source.open())
 
-    def _look_up_tools(self, name: str, domain: str, form: str, solo: bool, policy: str | None) -> list[Json] | None:
-        run = self._runs[name]
-        recorded = run.digests.get(f"{domain} {form} policy and tools")
-        if recorded is None or domain not in (benchmark := self._benchmark(name)).domains():
-            return None
-        tasks = benchmark.tasks(domain, run.settings["split"])
+    def _look_up_tools(
+        self, source: Source, domain: str, split: str, form: str, solo: bool, policy: str | None, recorded: str
+    ) -> list[Json] | None:
+        benchmark = self._open(source)
+        tasks = benchmark.tasks(domain, split) if domain in benchmark.domains() else ()
         if not tasks:
             return None
         with closing(benchmark.environment(tasks[0], policy_form=form)) as environment:
@@ -101,5 +115,6 @@ class Sources(ExitStack):
         with closing(benchmark.environment(tasks[0], solo=True, policy_form=form)) as environment:
             return list(environment.tools("assistant"))
 
-    def _list_test_digests(self, name: str, domain: str) -> set[str]:
-        return {task.digest for task in self._benchmark(name).tasks(domain, "test")}
+    def _list_digests(self, source: Source, domain: str, split: str) -> set[str]:
+        benchmark = self._open(source)
+        return {task.digest for task in benchmark.tasks(domain, split)} if domain in benchmark.domains() else set()

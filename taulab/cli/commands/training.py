@@ -16,7 +16,9 @@ def _switch(name: str, help: str) -> Any:
     return typer.Option(False, name, help=help)
 
 
-Tasks = Annotated[str | None, typer.Option(metavar="DIR", help="Where a run's task folder is now, if it has moved.")]
+Tasks = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Where a run's task folder is, if not where the run says.")
+]
 Official = Annotated[
     str | None, typer.Option(metavar="PATH", help="The install of a peer, for runs that played its tasks.")
 ]
