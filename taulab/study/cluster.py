@@ -36,8 +36,9 @@ async def cluster_players(
 ) -> AsyncIterator[Play]:
     settings = plan.settings
     async with AsyncExitStack() as stack:
-        with _interrupts_kept_from_new_processes():
-            address = settings.scheduler or await stack.enter_async_context(_local_cluster(settings.workers or 1))
+        if not (address := settings.scheduler):
+            with _interrupts_kept_from_new_processes():
+                address = await stack.enter_async_context(_local_cluster(settings.workers or 1))
         try:
             client = await stack.enter_async_context(Client(address, asynchronous=True, set_as_default=False))
         except (OSError, ValueError) as error:

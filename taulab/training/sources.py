@@ -11,6 +11,7 @@ from taulab.core.environment import Benchmark
 from taulab.core.episode import Episode, Run
 from taulab.core.errors import InputError
 from taulab.core.splits import SPLITS, TEST, TRAIN
+from taulab.core.task import Task
 from taulab.play.prompts import THINK_TOOL
 from taulab.play.replies import Json
 from taulab.study.benchmarks import Source
@@ -101,10 +102,9 @@ class Sources(ExitStack):
     def _look_up_tools(
         self, source: Source, domain: str, split: str, form: str, solo: bool, policy: str | None, recorded: str
     ) -> list[Json] | None:
-        benchmark = self._open(source)
-        tasks = benchmark.tasks(domain, split) if domain in benchmark.domains() else ()
-        if not tasks:
+        if not (tasks := self._tasks(source, domain, split)):
             return None
+        benchmark = self._open(source)
         with closing(benchmark.environment(tasks[0], policy_form=form)) as environment:
             offered = [list(environment.tools("assistant")), list(environment.tools("user"))]
             # One digest covers both. The policy is in the transcript, so it may have been reworded since.
@@ -116,5 +116,8 @@ class Sources(ExitStack):
             return list(environment.tools("assistant"))
 
     def _list_digests(self, source: Source, domain: str, split: str) -> set[str]:
+        return {task.digest for task in self._tasks(source, domain, split)}
+
+    def _tasks(self, source: Source, domain: str, split: str) -> Sequence[Task]:
         benchmark = self._open(source)
-        return {task.digest for task in benchmark.tasks(domain, split)} if domain in benchmark.domains() else set()
+        return benchmark.tasks(domain, split) if domain in benchmark.domains() else ()

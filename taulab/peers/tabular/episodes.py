@@ -19,7 +19,7 @@ _ABOUT_THE_CELL = ("task_digest", "prompt_digest", "split", "confounded", "instr
 _SHARED_BY_TRIALS = {*CELL, "run", "origin", *_ABOUT_THE_CELL}
 
 
-def _drop_totals(grid: Grid, warnings: list[str]) -> None:
+def _drop_totals(grid: Grid) -> None:
     task, texts = pl.col("task_id"), pl.exclude(ROW)
     last_rows = task.str.contains(f"{_TOTAL}|{_STATISTIC}").fill_null(True).cast(pl.Int8).cum_min(reverse=True) == 1
     named = task.str.contains(_TOTAL) | (task.str.contains(_STATISTIC) & last_rows)
@@ -30,7 +30,7 @@ def _drop_totals(grid: Grid, warnings: list[str]) -> None:
     is_total = pl.when(task.is_null()).then(pl.any_horizontal(texts.str.contains(f"{_TOTAL}|{_STATISTIC}")))
     totals = grid.cells.filter(is_total.otherwise(named))[ROW].to_list()
     if totals:
-        warnings.append(f"Skipped row {', '.join(map(str, totals[:10]))}: a total or an average, not a task.")
+        grid.warnings.append(f"Skipped row {', '.join(map(str, totals[:10]))}: a total or an average, not a task.")
         grid.cells = grid.cells.filter(~pl.col(ROW).is_in(totals))
 
 
@@ -68,17 +68,19 @@ def _check_columns(grid: Grid) -> bool:
     return counts
 
 
-def _read_endings(grid: Grid, warnings: list[str]) -> None:
+def _read_endings(grid: Grid) -> None:
     ending = pl.col("ending").str.to_lowercase().str.replace_all(r"[\s-]+", "_").replace(PEER_ENDINGS)
     known = ending.is_in(get_args(Ending))
     unknown = grid.cells.filter(~known)["ending"].unique(maintain_order=True).to_list()
     if unknown:
-        warnings.append(f"Unknown endings, kept in source_ending and scored as the table says: {listing(unknown)}.")
+        grid.warnings.append(
+            f"Unknown endings, kept in source_ending and scored as the table says: {listing(unknown)}."
+        )
         grid.cells = grid.cells.with_columns(source_ending="ending")
     grid.cells = grid.cells.with_columns(ending=pl.when(known).then(ending))
 
 
-def _expand_counts(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+def _expand_counts(grid: Grid, frame: pl.DataFrame) -> pl.DataFrame:
     for name in ("successes", "trials"):
         grid.refuse(pl.lit(frame[name].fill_null(-1) < 0), name, "which is not a count")
     grid.refuse(pl.lit(frame["successes"] > frame["trials"]), "successes", "which is more than its trials")
@@ -87,7 +89,7 @@ def _expand_counts(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.D
     if empty := int((frame["trials"] == 0).sum()):
         grid.notes.append(f"{count(empty, 'row')} with 0 trials gave no episode.")
     if "errors" in frame.columns and frame["errors"].dtype.is_numeric() and frame["errors"].sum():
-        warnings.append(
+        grid.warnings.append(
             "errors was not read as a count of unscored episodes: every trial that is not a success is a failure. "
             "To count errors, give a row per episode and leave their outcomes blank."
         )
@@ -100,7 +102,7 @@ def expand_counts(frame: pl.DataFrame) -> pl.DataFrame:
     return expanded.with_columns(success=pl.col("success") < pl.col("successes")).drop("successes", "trials")
 
 
-def _score(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+def _score(grid: Grid, frame: pl.DataFrame) -> pl.DataFrame:
     frame = with_columns_present(frame, ["success", "reward", "ending"])
     stated, reward = frame["success"], frame["reward"]
     rewarded = (reward - 1).abs() <= 1e-6
@@ -108,45 +110,51 @@ def _score(grid: Grid, frame: pl.DataFrame, warnings: list[str]) -> pl.DataFrame
     grid.refuse(pl.lit(stated != rewarded), "reward", f"which contradicts success: only 1 succeeds. {advice}")
     grid.refuse(pl.lit(stated.is_null() & (reward > 1 + 1e-6)), "reward", "but rewards go up to 1, which is a success")
     if partial := int(((reward > 0) & ~rewarded & stated.is_null()).sum()):
-        warnings.append(f"{count(partial, 'reward')} between 0 and 1 counted as failure: only 1 is a success.")
+        grid.warnings.append(f"{count(partial, 'reward')} between 0 and 1 counted as failure: only 1 is a success.")
     success, unscored = stated.fill_null(rewarded), frame["ending"].is_in(UNSCORED_ENDINGS).fill_null(False)
     grid.refuse(pl.lit(success & unscored), "ending", "yet the episode succeeded")
     if overruled := int((unscored & success.is_not_null()).sum()):
-        warnings.append(f"{count(overruled, 'failure')} left unscored: the ending is not the agent's fault.")
+        grid.warnings.append(f"{count(overruled, 'failure')} left unscored: the ending is not the agent's fault.")
     if doubtful := frame.filter(pl.lit(success), pl.col("ending").is_in(FAILED_ENDINGS))[ROW].to_list():
-        warnings.append(
+        grid.warnings.append(
             f"{count(len(doubtful), 'row')} succeeded despite an ending that fails an episode, such as max_steps, "
             f"first row {doubtful[0]}: scored as the table says."
         )
     failed = pl.when(pl.col("ending").is_in(FAILED_ENDINGS)).then(False)
     frame = frame.with_columns(success=pl.when(~pl.lit(unscored)).then(pl.lit(success).fill_null(failed)))
     if blank := frame.filter(pl.col("success").is_null() & ~pl.lit(unscored))[ROW].to_list():
-        warnings.append(f"{count(len(blank), 'row')} with no outcome, first row {blank[0]}: unscored, not failed.")
+        grid.warnings.append(f"{count(len(blank), 'row')} with no outcome, first row {blank[0]}: unscored, not failed.")
     if "error" in frame.columns:
         has_error = ~pl.col("error").str.to_lowercase().is_in(_NO_ERROR)
         if crashed := frame.filter(has_error, ~pl.col("success"), pl.col("ending").is_null())[ROW].to_list():
-            warnings.append(
+            grid.warnings.append(
                 f"{count(len(crashed), 'failure')} with an error, first row {crashed[0]}: scored as the table says. "
                 "If the fault was not the agent's, leave the outcome blank."
             )
     if "trials" in frame.columns:
-        warnings.append("Each row is one episode; trials was not read as a count. If it is one, name the successes.")
+        grid.warnings.append(
+            "Each row is one episode; trials was not read as a count. If it is one, name the successes."
+        )
     return frame
 
 
-def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
+def _check_labels(grid: Grid, frame: pl.DataFrame) -> None:
     for name in ("benchmark", "domain", "model", "simulator", "task_id"):
         if name not in frame.columns:
             continue
         levels = frame[name].drop_nulls().unique().sort()
         bare = levels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s_-]+|\.$", "")
         if len(alike := levels.filter(bare.is_duplicated())):
-            warnings.append(f"These values of {name} look alike, and stay apart: {listing(alike.to_list())}.")
+            grid.warnings.append(f"These values of {name} look alike, and stay apart: {listing(alike.to_list())}.")
         if 0 < (blank := frame[name].null_count()) < frame.height:
-            warnings.append(f"{name} is blank in {count(blank, 'row')}, and was not filled down from the rows above.")
+            grid.warnings.append(
+                f"{name} is blank in {count(blank, 'row')}, and was not filled down from the rows above."
+            )
     for name in PROTOCOL_DETAILS if "protocol" not in frame.columns else ():
         if name in frame.columns and frame[name].drop_nulls().n_unique() > 1:
-            warnings.append(f"{name} varies, and no protocol column keeps its cells apart. Analyse with --by {name}.")
+            grid.warnings.append(
+                f"{name} varies, and no protocol column keeps its cells apart. Analyse with --by {name}."
+            )
     if "split" in frame.columns:
         task = [name for name in ("benchmark", "domain", "task_id") if name in frame.columns]
         if (
@@ -155,34 +163,33 @@ def _check_labels(frame: pl.DataFrame, warnings: list[str]) -> None:
             .filter(pl.col("split") > 1)
             .height
         ):
-            warnings.append(
+            grid.warnings.append(
                 f"The same id is in several splits for {count(shared, 'task')}, and their trials add up. "
                 "If they are different tasks, analyse with --by split."
             )
 
 
 def read_episodes(grid: Grid) -> Source:
-    warnings = grid.warnings
     if grid.cells.height > files.MAX_EPISODES:
         raise InputError(f"{grid.name}: more than the limit of {files.MAX_EPISODES:,} rows. Split it.")
     grid.cells = grid.cells.select(pl.exclude(ROW), ROW)
     counts = _check_columns(grid)
-    _drop_totals(grid, warnings)
+    _drop_totals(grid)
     grid.refuse(pl.col("task_id").is_null(), "task_id", "and every row needs one")
     if "ending" in grid.cells.columns:
-        _read_endings(grid, warnings)
+        _read_endings(grid)
     texts = (ROW, SOURCE_ID)
     frame = pl.DataFrame([grid.cells[n] if n in texts else typed_column(grid, n) for n in grid.cells.columns])
-    _check_labels(frame, warnings)
+    _check_labels(grid, frame)
     if counts and (again := frame.height - frame.n_unique([n for n in (*CELL, "run") if n in frame.columns])):
-        warnings.append(
+        grid.warnings.append(
             f"{count(again, 'row')} of counts repeat an earlier row's task and set-up; their trials add up."
         )
-    frame = _expand_counts(grid, frame, warnings) if counts else _score(grid, frame, warnings)
+    frame = _expand_counts(grid, frame) if counts else _score(grid, frame)
     if frame.is_empty():
         raise files.NotResultsError(f"{grid.name}: has a header and no episodes.")
     # A table may own up to being scripted or synthetic, but cannot claim that taulab played it.
     stated = pl.col("origin").str.to_lowercase().replace("model", None)
     frame = with_columns_present(frame, ["origin"]).with_columns(stated.fill_null("counts" if counts else "imported"))
     kind = f"{grid.format}, counts" if counts else grid.format
-    return Source(grid.name, kind, frame.drop(ROW), sheet=grid.sheet, notes=grid.notes, warnings=warnings)
+    return Source(grid.name, kind, frame.drop(ROW), sheet=grid.sheet, notes=grid.notes, warnings=grid.warnings)
